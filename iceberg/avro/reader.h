@@ -1,0 +1,57 @@
+// Reads Avro container files by their own schema. Everything here throws Malformed.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "iceberg/avro/schema.h"
+#include "iceberg/literal.h"
+
+namespace firn::iceberg::avro {
+
+// A value that has not been read yet. Call exactly one of its methods, once.
+class Value {
+ public:
+  Value(const Node& type, absl::string_view& input) : type_(type), input_(input) {}
+
+  bool Bool() const;
+  int32_t Int() const;
+  int64_t Long() const;
+  std::string Bytes() const;
+  // Any primitive.
+  Literal ToLiteral() const;
+  void Skip() const;
+
+  // Visits the fields of a record that are not null.
+  void ForEachField(absl::FunctionRef<void(int32_t field_id, Value)> visit) const;
+  // Visits the items of an array that are not null.
+  void ForEachItem(absl::FunctionRef<void(Value)> visit) const;
+
+ private:
+  void Expect(bool matches, const char* what) const;
+  // The next value, past any union that wraps it.
+  Value Next(const Node& type) const;
+
+  const Node& type_;
+  absl::string_view& input_;
+};
+
+class FileReader {
+ public:
+  // `contents` must outlive the reader.
+  explicit FileReader(absl::string_view contents);
+
+  const std::map<std::string, std::string>& header() const { return header_; }
+  void ForEachRecord(absl::FunctionRef<void(Value)> visit) const;
+
+ private:
+  std::map<std::string, std::string> header_;
+  std::shared_ptr<const Node> schema_;
+  absl::string_view sync_marker_;
+  absl::string_view blocks_;
+};
+
+}  // namespace firn::iceberg::avro

@@ -1,0 +1,77 @@
+// Writes Avro container files.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "absl/strings/string_view.h"
+
+namespace firn::iceberg::avro {
+
+inline constexpr absl::string_view kMagic = "Obj\x01";
+inline constexpr size_t kSyncMarkerBytes = 16;
+
+// Avro's binary encoding. The caller writes values in the order of its schema.
+class Encoder {
+ public:
+  void Bool(bool value) { out_.push_back(value ? '\1' : '\0'); }
+  // Also an int.
+  void Long(int64_t value);
+  // Also a string.
+  void Bytes(absl::string_view value);
+  // A fixed, or the bytes of a float or double.
+  void Raw(absl::string_view value) { out_.append(value.data(), value.size()); }
+
+  // Picks a branch of `["null", T]`. If this returns true, write the T.
+  bool Present(bool present) {
+    Long(present ? 1 : 0);
+    return present;
+  }
+  void OptionalLong(std::optional<int64_t> value) {
+    if (Present(value.has_value())) Long(*value);
+  }
+  void OptionalBytes(const std::optional<std::string>& value) {
+    if (Present(value.has_value())) Bytes(*value);
+  }
+
+  // An array or map of `count` items, which `write_items` writes.
+  template <typename WriteItems>
+  void Array(size_t count, const WriteItems& write_items) {
+    if (count > 0) {
+      Long(static_cast<int64_t>(count));
+      write_items();
+    }
+    Long(0);
+  }
+
+  size_t size() const { return out_.size(); }
+  std::string Take() { return std::exchange(out_, {}); }
+
+ private:
+  std::string out_;
+};
+
+// Builds one file in memory, compressed with deflate.
+class FileWriter {
+ public:
+  FileWriter(const std::string& schema_json, std::map<std::string, std::string> header);
+
+  // Where to write the next record.
+  Encoder& NextRecord();
+  // The size of the file so far, short of its last block.
+  size_t size() const { return file_.size(); }
+
+  std::string Finish();
+
+ private:
+  void FlushBlock();
+
+  Encoder file_;
+  Encoder block_;
+  int64_t block_records_ = 0;
+};
+
+}  // namespace firn::iceberg::avro

@@ -1,0 +1,118 @@
+#include "iceberg/compression.h"
+
+#define ZLIB_CONST
+#include <snappy.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include <cstdint>
+#include <memory>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/match.h"
+#include "iceberg/malformed.h"
+#include "util/text.h"
+
+namespace firn::iceberg {
+namespace {
+
+// Four times the largest metadata file that users are known to bring.
+constexpr size_t kMaxDecompressedBytes = size_t{256} << 20;
+constexpr int kRawWindowBits = -MAX_WBITS;
+constexpr int kGzipWindowBits = MAX_WBITS + 16;
+
+void CheckSize(size_t size) {
+  if (size > kMaxDecompressedBytes) {
+    throw Malformed("decompresses to more than ", kMaxDecompressedBytes >> 20, " MiB");
+  }
+}
+
+void Grow(std::string& buffer) {
+  CheckSize(buffer.size() + 1);
+  buffer.resize(buffer.empty() ? 4096 : buffer.size() * 2);
+}
+
+std::string Inflate(absl::string_view data, int window_bits) {
+  CheckSize(data.size());
+  z_stream stream{.next_in = reinterpret_cast<const Bytef*>(data.data()),
+                  .avail_in = static_cast<uInt>(data.size())};
+  FIRN_CHECK(inflateInit2(&stream, window_bits) == Z_OK);
+  const absl::Cleanup end = [&] { inflateEnd(&stream); };
+  std::string out;
+  for (int result = Z_OK; result != Z_STREAM_END;) {
+    if (stream.total_out == out.size()) Grow(out);
+    stream.next_out = reinterpret_cast<Bytef*>(out.data() + stream.total_out);
+    stream.avail_out = out.size() - stream.total_out;
+    result = inflate(&stream, Z_NO_FLUSH);
+    if (result != Z_OK && result != Z_STREAM_END) throw Malformed("damaged deflate data");
+  }
+  out.resize(stream.total_out);
+  return out;
+}
+
+std::string Unzstd(absl::string_view data) {
+  const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
+                                                                     ZSTD_freeDCtx);
+  ZSTD_inBuffer input{.src = data.data(), .size = data.size()};
+  ZSTD_outBuffer output{};
+  std::string out;
+  for (size_t wanted = 1; wanted != 0 || input.pos < input.size;) {
+    if (output.pos == out.size()) Grow(out);
+    output.dst = out.data();
+    output.size = out.size();
+    wanted = ZSTD_decompressStream(context.get(), &output, &input);
+    const bool cut_short = wanted != 0 && input.pos == input.size && output.pos < output.size;
+    if (ZSTD_isError(wanted) != 0 || cut_short) throw Malformed("damaged zstandard data");
+  }
+  out.resize(output.pos);
+  return out;
+}
+
+// Avro follows the compressed bytes with a big-endian CRC-32 of the original.
+std::string Unsnappy(absl::string_view data) {
+  size_t size = 0;
+  if (data.size() < 4 || !snappy::GetUncompressedLength(data.data(), data.size() - 4, &size)) {
+    throw Malformed("damaged snappy data");
+  }
+  CheckSize(size);
+  uint32_t checksum = 0;
+  for (const char byte : data.substr(data.size() - 4)) {
+    checksum = (checksum << 8) | static_cast<uint8_t>(byte);
+  }
+  std::string out;
+  if (!snappy::Uncompress(data.data(), data.size() - 4, &out) ||
+      crc32_z(0, reinterpret_cast<const Bytef*>(out.data()), out.size()) != checksum) {
+    throw Malformed("damaged snappy data");
+  }
+  return out;
+}
+
+}  // namespace
+
+bool IsGzip(absl::string_view data) { return absl::StartsWith(data, "\x1f\x8b"); }
+
+std::string Gunzip(absl::string_view data) { return Inflate(data, kGzipWindowBits); }
+
+std::string Deflate(absl::string_view data) {
+  z_stream stream{.next_in = reinterpret_cast<const Bytef*>(data.data()),
+                  .avail_in = static_cast<uInt>(data.size())};
+  FIRN_CHECK(deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, kRawWindowBits, 8,
+                          Z_DEFAULT_STRATEGY) == Z_OK);
+  std::string out(deflateBound(&stream, data.size()), '\0');
+  stream.next_out = reinterpret_cast<Bytef*>(out.data());
+  stream.avail_out = out.size();
+  FIRN_CHECK(deflate(&stream, Z_FINISH) == Z_STREAM_END);
+  out.resize(stream.total_out);
+  deflateEnd(&stream);
+  return out;
+}
+
+std::string DecompressAvroBlock(absl::string_view codec, absl::string_view data) {
+  if (codec == "null") return std::string(data);
+  if (codec == "deflate") return Inflate(data, kRawWindowBits);
+  if (codec == "zstandard") return Unzstd(data);
+  if (codec == "snappy") return Unsnappy(data);
+  throw Malformed("unsupported Avro codec ", Quoted(codec));
+}
+
+}  // namespace firn::iceberg

@@ -1,0 +1,16 @@
+// Which changes of schema leave existing files readable.
+#pragma once
+
+#include "absl/status/status.h"
+#include "iceberg/definition.h"
+
+namespace firn::iceberg {
+
+// Fails unless `next` may follow the current schema of `table`: ids are not reused, columns stay
+// in their structs, and types only widen.
+absl::Status CheckEvolution(const TableDefinition& table, const Schema& next);
+
+// A column for which `next` demands a value that files written with `written` may lack, or null.
+const Column* FindNewlyRequired(const Schema& written, const Schema& next);
+
+}  // namespace firn::iceberg

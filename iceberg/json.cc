@@ -1,0 +1,121 @@
+#include "iceberg/json.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "util/text.h"
+
+namespace firn::iceberg {
+namespace {
+
+// A nested struct takes three levels, so this allows schemas 100 deep.
+constexpr int kMaxDepth = 320;
+
+void CheckDepth(absl::string_view text) {
+  int depth = 0;
+  bool in_string = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '"') {
+      in_string = !in_string;
+    } else if (in_string) {
+      if (c == '\\') ++i;
+    } else if (c == '[' || c == '{') {
+      if (++depth > kMaxDepth) throw Malformed("JSON is nested more than ", kMaxDepth, " deep");
+    } else if (c == ']' || c == '}') {
+      --depth;
+    }
+  }
+}
+
+[[noreturn]] void Expected(const char* what, const Json& json, const char* name) {
+  throw Malformed(Quoted(name), " must be ", what, ", not ", Abbreviate(Dump(json), 60));
+}
+
+}  // namespace
+
+Json ParseJson(absl::string_view text) {
+  CheckDepth(text);
+  try {
+    return Json::parse(text.begin(), text.end());
+  } catch (const Json::exception& error) {
+    const absl::string_view reason = error.what();
+    throw Malformed("not JSON:", Abbreviate(Printable(reason.substr(reason.find(']') + 1)), 200));
+  }
+}
+
+std::string Dump(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+template <>
+bool As(const Json& json, const char* name) {
+  if (!json.is_boolean()) Expected("true or false", json, name);
+  return json.get<bool>();
+}
+
+template <>
+int64_t As(const Json& json, const char* name) {
+  const bool too_large = json.is_number_unsigned() && !std::in_range<int64_t>(json.get<uint64_t>());
+  if (!json.is_number_integer() || too_large) Expected("an integer", json, name);
+  return json.get<int64_t>();
+}
+
+template <>
+int32_t As(const Json& json, const char* name) {
+  const auto value = As<int64_t>(json, name);
+  if (!std::in_range<int32_t>(value)) Expected("a 32-bit integer", json, name);
+  return static_cast<int32_t>(value);
+}
+
+template <>
+std::string As(const Json& json, const char* name) {
+  if (!json.is_string()) Expected("a string", json, name);
+  return json.get<std::string>();
+}
+
+template <>
+StringMap As(const Json& json, const char* name) {
+  if (!json.is_object()) Expected("an object", json, name);
+  StringMap result;
+  for (const auto& [key, value] : json.get_ref<const Json::object_t&>()) {
+    result.emplace_hint(result.end(), key, As<std::string>(value, key.c_str()));
+  }
+  return result;
+}
+
+const Json* Find(const Json& object, const char* key) {
+  if (!object.is_object()) {
+    throw Malformed("expected an object with '", key, "', not ", Abbreviate(Dump(object), 60));
+  }
+  const auto member = object.find(key);
+  return member == object.end() || member->is_null() ? nullptr : &*member;
+}
+
+const Json& Member(const Json& object, const char* key) {
+  const Json* member = Find(object, key);
+  if (member == nullptr) throw Malformed("'", key, "' is missing");
+  return *member;
+}
+
+const Json::array_t& Elements(const Json& object, const char* key) {
+  static const Json::array_t kNone;
+  const Json* member = Find(object, key);
+  if (member == nullptr) return kNone;
+  if (!member->is_array()) Expected("an array", *member, key);
+  return member->get_ref<const Json::array_t&>();
+}
+
+std::string Extras(const Json& object, std::initializer_list<absl::string_view> known) {
+  Json extras;
+  for (const auto& [key, value] : object.get_ref<const Json::object_t&>()) {
+    if (std::ranges::find(known, absl::string_view(key)) == known.end()) extras[key] = value;
+  }
+  return extras.is_null() ? "" : Dump(extras);
+}
+
+Json ObjectWith(const std::string& extras) {
+  return extras.empty() ? Json::object() : ParseJson(extras);
+}
+
+}  // namespace firn::iceberg

@@ -1,0 +1,17 @@
+// Single values as text, spelled as in Iceberg's JSON.
+#pragma once
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "iceberg/literal.h"
+
+namespace firn::iceberg {
+
+// Never rounds a decimal or a time: digits that `type` cannot hold are an error. The result may
+// still lie outside the range of `type`; see CheckFits.
+absl::StatusOr<Literal> ParseLiteral(const Type& type, absl::string_view text);
+
+std::string FormatLiteral(const Type& type, const Literal& value);
+
+}  // namespace firn::iceberg

@@ -1,0 +1,274 @@
+#include "iceberg/manifest_reader.h"
+
+#include <algorithm>
+
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "iceberg/avro/reader.h"
+#include "iceberg/malformed.h"
+#include "iceberg/manifest_fields.h"
+#include "util/arithmetic.h"
+#include "util/text.h"
+#include "util/uuid.h"
+
+namespace firn::iceberg {
+namespace {
+
+using avro::Value;
+namespace id = field_id;
+
+std::string ReadPath(Value value) {
+  std::string path = value.Bytes();
+  if (!IsUtf8(path) || absl::StrContains(path, '\0')) {
+    throw Malformed("path ", Quoted(path), " is not text");
+  }
+  return path;
+}
+
+// An enum whose values are 0, 1 and 2.
+template <typename Enum>
+Enum ReadEnum(Value value, const char* name) {
+  const int32_t number = value.Int();
+  if (number < 0 || number > 2) throw Malformed("unknown ", name, " ", number);
+  return static_cast<Enum>(number);
+}
+
+FileFormat ReadFormat(Value value) {
+  const std::string name = value.Bytes();
+  for (size_t i = 0; i < kFileFormatNames.size(); ++i) {
+    if (absl::EqualsIgnoreCase(name, kFileFormatNames[i])) return static_cast<FileFormat>(i);
+  }
+  throw Malformed("unknown file format ", Quoted(name));
+}
+
+void Read(Value value, std::optional<int64_t>& out) { out = value.Long(); }
+void Read(Value value, std::optional<std::string>& out) { out = value.Bytes(); }
+
+// Reads a map from column ids into `member` of each column's stats.
+template <typename T>
+void ReadStats(Value map, int32_t key_id, T ColumnStats::* member,
+               std::vector<ColumnStats>& columns) {
+  map.ForEachItem([&](Value pair) {
+    std::optional<int32_t> column;
+    T stat;
+    pair.ForEachField([&](int32_t field, Value value) {
+      if (field == key_id) {
+        column = value.Int();
+      } else {
+        Read(value, stat);
+      }
+    });
+    if (!column) throw Malformed("a column's stats have no key");
+    auto at = std::ranges::lower_bound(columns, *column, {}, &ColumnStats::field_id);
+    if (at == columns.end() || at->field_id != *column) {
+      at = columns.insert(at, {.field_id = *column});
+    }
+    (*at).*member = std::move(stat);
+  });
+}
+
+class EntryReader {
+ public:
+  EntryReader(const ManifestFile& manifest, const TableDefinition& table)
+      : manifest_(manifest),
+        spec_(table.FindSpec(manifest.spec_id)),
+        next_row_id_(manifest.first_row_id) {
+    if (spec_ == nullptr) throw Malformed("the table has no partition spec ", manifest.spec_id);
+    for (const PartitionField& field : spec_->fields) types_.push_back(table.PartitionType(field));
+  }
+
+  ManifestEntry ReadEntry(Value record) {
+    ManifestEntry entry{.snapshot_id = manifest_.snapshot_id};
+    DataFile& file = entry.file;
+    file.spec_id = spec_->id;
+    file.partition.resize(types_.size());
+    file.sequence_number = manifest_.sequence_number;
+    record.ForEachField([&](int32_t field, Value value) {
+      // clang-format off
+      switch (field) {
+        case id::kStatus: entry.status = ReadEnum<EntryStatus>(value, "status"); break;
+        case id::kSnapshotId: entry.snapshot_id = value.Long(); break;
+        case id::kSequenceNumber: file.sequence_number = value.Long(); break;
+        case id::kFileSequenceNumber: entry.file_sequence_number = value.Long(); break;
+        case id::kDataFile: ReadFile(value, file); break;
+        default: value.Skip();
+      }
+      // clang-format on
+    });
+    if (file.path.empty()) throw Malformed("an entry has no file path");
+    if (file.is_data() == manifest_.holds_deletes) {
+      throw Malformed(Quoted(file.path), " is in the wrong kind of manifest");
+    }
+    Inherit(entry);
+    return entry;
+  }
+
+ private:
+  void Inherit(ManifestEntry& entry) {
+    if (!entry.file_sequence_number &&
+        (entry.status == EntryStatus::kAdded || manifest_.sequence_number == 0)) {
+      entry.file_sequence_number = manifest_.sequence_number;
+    }
+    if (next_row_id_ && entry.is_live() && !entry.file.first_row_id) {
+      entry.file.first_row_id = next_row_id_;
+      next_row_id_ = SaturatingAdd(*next_row_id_, entry.file.record_count);
+    }
+  }
+
+  void ReadFile(Value record, DataFile& file) const {
+    record.ForEachField([&](int32_t field, Value value) {
+      const auto stats = [&](int32_t key_id, auto member) {
+        ReadStats(value, key_id, member, file.columns);
+      };
+      // clang-format off
+      switch (field) {
+        case id::kContent: file.content = ReadEnum<Content>(value, "content"); break;
+        case id::kFilePath: file.path = ReadPath(value); break;
+        case id::kFileFormat: file.format = ReadFormat(value); break;
+        case id::kPartition: ReadPartition(value, file.partition); break;
+        case id::kRecordCount: file.record_count = value.Long(); break;
+        case id::kFileSize: file.size_bytes = value.Long(); break;
+        case id::kColumnSizes: stats(id::kColumnSizesKey, &ColumnStats::size_bytes); break;
+        case id::kValueCounts: stats(id::kValueCountsKey, &ColumnStats::value_count); break;
+        case id::kNullCounts: stats(id::kNullCountsKey, &ColumnStats::null_count); break;
+        case id::kNanCounts: stats(id::kNanCountsKey, &ColumnStats::nan_count); break;
+        case id::kLowerBounds: stats(id::kLowerBoundsKey, &ColumnStats::lower_bound); break;
+        case id::kUpperBounds: stats(id::kUpperBoundsKey, &ColumnStats::upper_bound); break;
+        case id::kKeyMetadata: file.key_metadata = value.Bytes(); break;
+        case id::kSortOrderId: file.sort_order_id = value.Int(); break;
+        case id::kFirstRowId: file.first_row_id = value.Long(); break;
+        case id::kReferencedDataFile: file.referenced_data_file = ReadPath(value); break;
+        case id::kContentOffset: file.content_offset = value.Long(); break;
+        case id::kContentSize: file.content_size_bytes = value.Long(); break;
+        case id::kSplitOffsets:
+          value.ForEachItem([&](Value item) { file.split_offsets.push_back(item.Long()); });
+          break;
+        case id::kEqualityIds:
+          value.ForEachItem([&](Value item) { file.equality_ids.push_back(item.Int()); });
+          break;
+        default: value.Skip();
+      }
+      // clang-format on
+    });
+  }
+
+  void ReadPartition(Value record, std::vector<Literal>& partition) const {
+    record.ForEachField([&](int32_t field, Value value) {
+      Literal literal = value.ToLiteral();
+      const size_t at = std::ranges::find(spec_->fields, field, &PartitionField::field_id) -
+                        spec_->fields.begin();
+      if (at == types_.size()) throw Malformed("partition field ", field, " is not in the spec");
+      const Type& type = types_[at];
+      // Avro's own uuid type is a string, and some writers have used it.
+      if (const auto* text = std::get_if<std::string>(&literal);
+          text != nullptr && type.id == TypeId::kUuid) {
+        literal = ParseUuid(*text).value_or(*text);
+      }
+      if (type.is_comparable())
+        OrThrow(Within(CheckFits(type, literal), "partition field ", field));
+      partition[at] = std::move(literal);
+    });
+  }
+
+  const ManifestFile& manifest_;
+  const PartitionSpec* spec_;
+  std::vector<Type> types_;
+  std::optional<int64_t> next_row_id_;
+};
+
+FieldSummary ReadSummary(Value record) {
+  FieldSummary summary;
+  record.ForEachField([&](int32_t field, Value value) {
+    // clang-format off
+    switch (field) {
+      case id::kContainsNull: summary.contains_null = value.Bool(); break;
+      case id::kContainsNan: summary.contains_nan = value.Bool(); break;
+      case id::kLowerBound: summary.lower_bound = value.Bytes(); break;
+      case id::kUpperBound: summary.upper_bound = value.Bytes(); break;
+      default: value.Skip();
+    }
+    // clang-format on
+  });
+  return summary;
+}
+
+ManifestFile ReadListRow(Value record) {
+  ManifestFile row;
+  int counts = 0;
+  const auto count = [&](int64_t value) { return ++counts, value; };
+  record.ForEachField([&](int32_t field, Value value) {
+    // clang-format off
+    switch (field) {
+      case id::kManifestPath: row.path = ReadPath(value); break;
+      case id::kManifestLength: row.length = value.Long(); break;
+      case id::kSpecId: row.spec_id = value.Int(); break;
+      case id::kManifestContent: row.holds_deletes = value.Int() != 0; break;
+      case id::kManifestSequenceNumber: row.sequence_number = value.Long(); break;
+      case id::kMinSequenceNumber: row.min_sequence_number = value.Long(); break;
+      case id::kAddedSnapshotId: row.snapshot_id = value.Long(); break;
+      case id::kAddedFiles: row.added.files = count(value.Int()); break;
+      case id::kExistingFiles: row.existing.files = count(value.Int()); break;
+      case id::kDeletedFiles: row.deleted.files = count(value.Int()); break;
+      case id::kAddedRows: row.added.rows = count(value.Long()); break;
+      case id::kExistingRows: row.existing.rows = count(value.Long()); break;
+      case id::kDeletedRows: row.deleted.rows = count(value.Long()); break;
+      case id::kManifestKeyMetadata: row.key_metadata = value.Bytes(); break;
+      case id::kManifestFirstRowId: row.first_row_id = value.Long(); break;
+      case id::kPartitions:
+        value.ForEachItem([&](Value item) { row.partitions.push_back(ReadSummary(item)); });
+        break;
+      default: value.Skip();
+    }
+    // clang-format on
+  });
+  if (row.path.empty()) throw Malformed("a row has no manifest path");
+  row.counted = counts == 6;
+  return row;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<ManifestFile>> ReadManifestList(absl::string_view contents) {
+  return Parsing([&] {
+    std::vector<ManifestFile> rows;
+    avro::FileReader(contents).ForEachRecord([&](Value row) { rows.push_back(ReadListRow(row)); });
+    return rows;
+  });
+}
+
+absl::Status ReadManifest(absl::string_view contents, const ManifestFile& manifest,
+                          const TableDefinition& table,
+                          absl::FunctionRef<void(ManifestEntry)> visit) {
+  ASSIGN_OR_RETURN(const int64_t entries, Parsing([&] {
+                     EntryReader reader(manifest, table);
+                     int64_t count = 0;
+                     avro::FileReader(contents).ForEachRecord([&](Value record) {
+                       visit(reader.ReadEntry(record));
+                       ++count;
+                     });
+                     return count;
+                   }));
+  // Cut at the end of a block, an Avro file still parses.
+  if (manifest.counted && entries < manifest.live_files()) {
+    return Invalid("it holds ", entries, " of its ", manifest.live_files(), " files");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<ManifestFile> DescribeManifest(std::string path, absl::string_view contents,
+                                              int64_t snapshot_id) {
+  return Parsing([&] {
+    ManifestFile row{.path = std::move(path),
+                     .length = std::ssize(contents),
+                     .snapshot_id = snapshot_id,
+                     .counted = false};
+    const avro::FileReader reader(contents);
+    const auto spec_id = reader.header().find("partition-spec-id");
+    if (spec_id != reader.header().end() && !absl::SimpleAtoi(spec_id->second, &row.spec_id)) {
+      throw Malformed("its partition-spec-id is not a number");
+    }
+    return row;
+  });
+}
+
+}  // namespace firn::iceberg

@@ -1,0 +1,204 @@
+#include "iceberg/schema_json.h"
+
+#include "absl/strings/ascii.h"
+#include "iceberg/json.h"
+#include "iceberg/literal_text.h"
+#include "util/text.h"
+
+namespace firn::iceberg {
+namespace {
+
+Type DecodeType(const Json& json);
+Json EncodeType(const Type& type);
+
+std::string DecodeDefault(const Json& json, const char* key, const Type& type) {
+  const Json* value = Find(json, key);
+  if (value == nullptr) return "";
+  if (!type.is_nested()) {
+    const std::string text = value->is_string() ? value->get<std::string>() : Dump(*value);
+    const Literal parsed = OrThrow(Within(ParseLiteral(type, text), key));
+    if (!type.is_floating()) OrThrow(Within(CheckFits(type, parsed), key));
+  }
+  return Dump(*value);
+}
+
+Field DecodeField(const Json& json) {
+  Field field{.name = Required<std::string>(json, "name")};
+  try {
+    field.id = Required<int32_t>(json, "id");
+    field.required = Required<bool>(json, "required");
+    field.type = DecodeType(Member(json, "type"));
+    field.doc = Optional<std::string>(json, "doc");
+    field.initial_default = DecodeDefault(json, "initial-default", field.type);
+    field.write_default = DecodeDefault(json, "write-default", field.type);
+  } catch (const Malformed& error) {
+    throw Malformed("field ", Quoted(field.name), ": ", error.what());
+  }
+  field.extras =
+      Extras(json, {"id", "name", "required", "type", "doc", "initial-default", "write-default"});
+  return field;
+}
+
+// A list's `element`, or a map's `key` or `value`.
+Field DecodeChild(const Json& json, const std::string& name) {
+  return {.id = Required<int32_t>(json, (name + "-id").c_str()),
+          .name = name,
+          .required = name == "key" || Required<bool>(json, (name + "-required").c_str()),
+          .type = DecodeType(Member(json, name.c_str()))};
+}
+
+const Json::array_t& FieldsOf(const Json& json) {
+  Member(json, "fields");
+  return Elements(json, "fields");
+}
+
+std::vector<Field> DecodeFields(const Json& json) {
+  std::vector<Field> fields;
+  for (const Json& field : FieldsOf(json)) fields.push_back(DecodeField(field));
+  return fields;
+}
+
+Type DecodeType(const Json& json) {
+  if (json.is_string()) return OrThrow(ParseTypeName(json.get<std::string>()));
+  const auto kind = Required<std::string>(json, "type");
+  if (kind == "struct") return {.id = TypeId::kStruct, .fields = DecodeFields(json)};
+  if (kind == "list") return {.id = TypeId::kList, .fields = {DecodeChild(json, "element")}};
+  if (kind == "map") {
+    return {.id = TypeId::kMap, .fields = {DecodeChild(json, "key"), DecodeChild(json, "value")}};
+  }
+  throw Malformed("unknown nested type ", Quoted(kind));
+}
+
+Json EncodeStruct(const std::vector<Field>& fields) {
+  Json encoded = Json::array();
+  for (const Field& field : fields) {
+    Json& json = encoded.emplace_back(ObjectWith(field.extras));
+    json["id"] = field.id;
+    json["name"] = field.name;
+    json["required"] = field.required;
+    json["type"] = EncodeType(field.type);
+    SetIfPresent(json, "doc", field.doc);
+    if (!field.initial_default.empty()) json["initial-default"] = ParseJson(field.initial_default);
+    if (!field.write_default.empty()) json["write-default"] = ParseJson(field.write_default);
+  }
+  return {{"type", "struct"}, {"fields", std::move(encoded)}};
+}
+
+Json EncodeType(const Type& type) {
+  if (!type.is_nested()) return TypeName(type);
+  if (type.id == TypeId::kStruct) return EncodeStruct(type.fields);
+  Json json = {{"type", type.id == TypeId::kList ? "list" : "map"}};
+  for (const Field& child : type.fields) {
+    json[child.name + "-id"] = child.id;
+    json[child.name] = EncodeType(child.type);
+    if (child.name != "key") json[child.name + "-required"] = child.required;
+  }
+  return json;
+}
+
+int32_t DecodeSource(const Json& json) {
+  if (Find(json, "source-id") != nullptr) return Required<int32_t>(json, "source-id");
+  const Json::array_t& sources = Elements(json, "source-ids");
+  if (sources.empty()) throw Malformed("'source-id' is missing");
+  return sources.size() == 1 ? As<int32_t>(sources.front(), "source-ids") : kNoSourceId;
+}
+
+template <typename SourcedField>
+Json EncodeSourced(const SourcedField& field) {
+  Json json = ObjectWith(field.extras);
+  if (field.source_id != kNoSourceId) json["source-id"] = field.source_id;
+  json["transform"] = field.transform.name();
+  return json;
+}
+
+// Whether the member `key` is `yes`; anything but `no` is an error.
+bool DecodeChoice(const Json& json, const char* key, const char* yes, const char* no) {
+  const std::string choice = absl::AsciiStrToLower(Required<std::string>(json, key));
+  if (choice != yes && choice != no) throw Malformed("'", key, "' must be ", yes, " or ", no);
+  return choice == yes;
+}
+
+}  // namespace
+
+Schema DecodeSchema(const Json& json) {
+  std::vector<int32_t> identifiers;
+  for (const Json& id : Elements(json, "identifier-field-ids")) {
+    identifiers.push_back(As<int32_t>(id, "identifier-field-ids"));
+  }
+  return OrThrow(Schema::Make(Optional<int32_t>(json, "schema-id").value_or(0), DecodeFields(json),
+                              std::move(identifiers)));
+}
+
+PartitionSpec DecodePartitionSpec(const Json& json) {
+  if (json.is_array()) return DecodePartitionSpec(Json{{"fields", json}});
+  PartitionSpec spec{.id = Optional<int32_t>(json, "spec-id").value_or(0)};
+  for (const Json& field : FieldsOf(json)) {
+    spec.fields.push_back(
+        {.source_id = DecodeSource(field),
+         .field_id = Optional<int32_t>(field, "field-id").value_or(kNoFieldId),
+         .name = Required<std::string>(field, "name"),
+         .transform = Transform::Parse(Required<std::string>(field, "transform")),
+         .extras = Extras(field, {"source-id", "field-id", "name", "transform"})});
+  }
+  return spec;
+}
+
+SortOrder DecodeSortOrder(const Json& json) {
+  SortOrder order{.id = Optional<int32_t>(json, "order-id").value_or(0)};
+  for (const Json& field : FieldsOf(json)) {
+    order.fields.push_back(
+        {.source_id = DecodeSource(field),
+         .transform = Transform::Parse(Required<std::string>(field, "transform")),
+         .ascending = DecodeChoice(field, "direction", "asc", "desc"),
+         .nulls_first = DecodeChoice(field, "null-order", "nulls-first", "nulls-last"),
+         .extras = Extras(field, {"source-id", "transform", "direction", "null-order"})});
+  }
+  return order;
+}
+
+Json Encode(const Schema& schema) {
+  Json json = EncodeStruct(schema.fields());
+  json["schema-id"] = schema.id();
+  if (!schema.identifier_field_ids().empty()) {
+    json["identifier-field-ids"] = schema.identifier_field_ids();
+  }
+  return json;
+}
+
+Json Encode(const PartitionSpec& spec) {
+  Json fields = Json::array();
+  for (const PartitionField& field : spec.fields) {
+    Json& json = fields.emplace_back(EncodeSourced(field));
+    if (field.field_id != kNoFieldId) json["field-id"] = field.field_id;
+    json["name"] = field.name;
+  }
+  return {{"spec-id", spec.id}, {"fields", std::move(fields)}};
+}
+
+Json Encode(const SortOrder& order) {
+  Json fields = Json::array();
+  for (const SortField& field : order.fields) {
+    Json& json = fields.emplace_back(EncodeSourced(field));
+    json["direction"] = field.ascending ? "asc" : "desc";
+    json["null-order"] = field.nulls_first ? "nulls-first" : "nulls-last";
+  }
+  return {{"order-id", order.id}, {"fields", std::move(fields)}};
+}
+
+absl::StatusOr<Schema> ParseSchema(absl::string_view json) {
+  return Parsing([&] { return DecodeSchema(ParseJson(json)); });
+}
+
+absl::StatusOr<PartitionSpec> ParsePartitionSpec(absl::string_view json) {
+  return Parsing([&] { return DecodePartitionSpec(ParseJson(json)); });
+}
+
+absl::StatusOr<SortOrder> ParseSortOrder(absl::string_view json) {
+  return Parsing([&] { return DecodeSortOrder(ParseJson(json)); });
+}
+
+std::string ToJson(const Schema& schema) { return Dump(Encode(schema)); }
+std::string ToJson(const PartitionSpec& spec) { return Dump(Encode(spec)); }
+std::string ToJson(const SortOrder& order) { return Dump(Encode(order)); }
+
+}  // namespace firn::iceberg

@@ -1,0 +1,25 @@
+// UTF-8 helpers.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "absl/strings/string_view.h"
+
+namespace firn {
+
+bool IsUtf8(absl::string_view text);
+
+// The first `count` code points of `text`.
+absl::string_view FirstCodePoints(absl::string_view text, size_t count);
+
+// Valid UTF-8 of at most `max_bytes` (3 or more), ending in "..." where `text` was cut.
+std::string Abbreviate(absl::string_view text, size_t max_bytes);
+
+// `text` with control characters and stray bytes written as \xNN, for a log line or a terminal.
+std::string Printable(absl::string_view text);
+
+// Someone's text as it appears in a message: printable, short and in single quotes.
+std::string Quoted(absl::string_view text);
+
+}  // namespace firn
