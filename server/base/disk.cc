@@ -1,0 +1,105 @@
+#include "server/base/disk.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "util/status.h"
+#include "util/text.h"
+
+namespace firn::disk {
+namespace {
+
+namespace fs = std::filesystem;
+
+absl::Status LastError(const char* action, const fs::path& path) {
+  const int error = errno;
+  const bool missing = error == ENOENT || error == ENOTDIR;
+  return {missing ? absl::StatusCode::kNotFound : absl::StatusCode::kUnavailable,
+          absl::StrCat("cannot ", action, " ", Quoted(path.native()), ": ",
+                       std::generic_category().message(error))};
+}
+
+class Descriptor {
+ public:
+  // Non-blocking, or opening a pipe would wait for its writer.
+  Descriptor(const fs::path& path, int flags)
+      : fd_(open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK, 0666)) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() {
+    if (is_open()) close(fd_);
+  }
+
+  bool is_open() const { return fd_ >= 0; }
+  int get() const { return fd_; }
+
+ private:
+  int fd_;
+};
+
+absl::Status Flush(const fs::path& path) {
+  const Descriptor fd(path, O_RDONLY);
+  return fd.is_open() && fsync(fd.get()) == 0 ? absl::OkStatus() : LastError("sync", path);
+}
+
+absl::Status WriteAll(const Descriptor& fd, const fs::path& file, absl::string_view contents) {
+  while (!contents.empty()) {
+    const ssize_t written = write(fd.get(), contents.data(), contents.size());
+    if (written < 0 && errno != EINTR) return LastError("write", file);
+    if (written > 0) contents.remove_prefix(written);
+  }
+  return fsync(fd.get()) == 0 ? absl::OkStatus() : LastError("sync", file);
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> Read(const fs::path& file, size_t max_bytes) {
+  const Descriptor fd(file, O_RDONLY);
+  struct stat info{};
+  if (!fd.is_open() || fstat(fd.get(), &info) != 0) return LastError("read", file);
+  if (!S_ISREG(info.st_mode)) return Invalid(Quoted(file.native()), " is not a file");
+  if (std::cmp_greater(info.st_size, max_bytes)) {
+    return Invalid(Quoted(file.native()), " is larger than ", max_bytes >> 20, " MiB");
+  }
+  std::string contents(info.st_size, '\0');
+  for (size_t filled = 0; filled < contents.size();) {
+    const ssize_t got = read(fd.get(), contents.data() + filled, contents.size() - filled);
+    if (got < 0 && errno != EINTR) return LastError("read", file);
+    if (got == 0) contents.resize(filled);
+    if (got > 0) filled += got;
+  }
+  return contents;
+}
+
+absl::Status Create(const fs::path& file, absl::string_view contents) {
+  RETURN_IF_ERROR(CreateFolders(file.parent_path()));
+  const Descriptor fd(file, O_WRONLY | O_CREAT | O_EXCL);
+  if (!fd.is_open()) return LastError("create", file);
+  if (absl::Status written = WriteAll(fd, file, contents); !written.ok()) {
+    unlink(file.c_str());
+    return written;
+  }
+  return Flush(file.parent_path());
+}
+
+absl::Status CreateFolders(const fs::path& folder) {
+  std::error_code ignored;
+  if (folder.empty() || fs::is_directory(folder, ignored)) return absl::OkStatus();
+  RETURN_IF_ERROR(CreateFolders(folder.parent_path()));
+  if (mkdir(folder.c_str(), 0777) != 0) {
+    absl::Status failure = LastError("create the folder", folder);
+    if (!fs::is_directory(folder, ignored)) return failure;
+  }
+  return Sync(folder);
+}
+
+absl::Status Sync(const fs::path& path) {
+  RETURN_IF_ERROR(Flush(path));
+  return Flush(path.has_parent_path() ? path.parent_path() : ".");
+}
+
+}  // namespace firn::disk

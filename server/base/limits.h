@@ -1,0 +1,29 @@
+// The bounds on what a caller may send and be sent. docs/api.md lists them for users.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace firn::limits {
+
+// A commit of 100,000 files with stats on a few dozen columns each.
+inline constexpr int kMaxRequestBytes = 256 << 20;
+// A metadata file, manifest list or manifest, each of which is read whole.
+inline constexpr size_t kMaxFileBytes = size_t{256} << 20;
+
+// Names, ids and paths become keys of the store, and appear in errors.
+inline constexpr size_t kMaxNameBytes = 255;
+inline constexpr int kMaxNamespaceDepth = 32;
+inline constexpr size_t kMaxIdBytes = 1024;
+inline constexpr size_t kMaxPathBytes = 4096;
+// The labels, or the snapshot properties, of one commit; history keeps them.
+inline constexpr size_t kMaxLabelBytes = size_t{64} << 10;
+// The properties of a namespace, or those that one call gives a table.
+inline constexpr size_t kMaxPropertyBytes = size_t{1} << 20;
+
+inline constexpr int kMaxPageSize = 1000;
+// A page or streamed message ends once it is this large, to stay inside the 4 MiB that gRPC
+// clients accept by default.
+inline constexpr size_t kMessageTargetBytes = size_t{1} << 20;
+
+}  // namespace firn::limits

@@ -1,0 +1,35 @@
+// The server's log, on standard error. A message is always one line, whatever text is in it.
+#pragma once
+
+#include <cstdint>
+
+#include "absl/strings/str_cat.h"
+
+namespace firn::log {
+
+enum class Level : uint8_t { kDebug, kInfo, kWarning, kError };
+
+void SetLevel(Level level);
+void Write(Level level, absl::string_view message);
+
+template <typename... Parts>
+void Debug(const Parts&... parts) {
+  Write(Level::kDebug, absl::StrCat(parts...));
+}
+
+template <typename... Parts>
+void Info(const Parts&... parts) {
+  Write(Level::kInfo, absl::StrCat(parts...));
+}
+
+template <typename... Parts>
+void Warning(const Parts&... parts) {
+  Write(Level::kWarning, absl::StrCat(parts...));
+}
+
+template <typename... Parts>
+void Error(const Parts&... parts) {
+  Write(Level::kError, absl::StrCat(parts...));
+}
+
+}  // namespace firn::log

@@ -1,0 +1,60 @@
+#include "server/base/scheduler.h"
+
+#include <algorithm>
+
+namespace firn {
+
+void Scheduler::Start(int threads, Job job) {
+  job_ = std::move(job);
+  for (int i = 0; i < threads; ++i) threads_.emplace_back([this] { Work(); });
+}
+
+void Scheduler::Stop() {
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+  }
+  changed_.notify_all();
+  for (std::thread& thread : std::exchange(threads_, {})) thread.join();
+}
+
+void Scheduler::Schedule(const std::string& key, absl::Duration delay) {
+  constexpr absl::Duration kLongest = absl::Hours(24 * 365);  // Far from overflowing an Instant.
+  const Instant when =
+      std::chrono::steady_clock::now() + absl::ToChronoNanoseconds(std::min(delay, kLongest));
+  const std::scoped_lock lock(mutex_);
+  const auto [due, is_new] = due_.try_emplace(key, when);
+  if (!is_new) {
+    if (due->second <= when) return;
+    queue_.erase({std::exchange(due->second, when), key});
+  }
+  queue_.emplace(when, key);
+  changed_.notify_all();
+}
+
+void Scheduler::Work() {
+  std::unique_lock lock(mutex_);
+  while (!stopping_) {
+    const auto next = std::ranges::find_if(
+        queue_, [&](const auto& entry) { return !running_.contains(entry.second); });
+    if (next == queue_.end()) {
+      changed_.wait(lock);
+      continue;
+    }
+    const auto [when, key] = *next;
+    if (when > std::chrono::steady_clock::now()) {
+      changed_.wait_until(lock, when);
+      continue;
+    }
+    queue_.erase(next);
+    due_.erase(key);
+    running_.insert(key);
+    lock.unlock();
+    job_(key);
+    lock.lock();
+    running_.erase(key);
+    changed_.notify_all();
+  }
+}
+
+}  // namespace firn

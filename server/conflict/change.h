@@ -1,0 +1,46 @@
+// The two sides of a conflict. The letters are those of docs/conflicts.md.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "firn/v1/commit.pb.h"
+#include "iceberg/data_file.h"
+#include "iceberg/definition.h"
+#include "server/conflict/expression.h"
+
+namespace firn::conflict {
+
+// L: an incoming commit, with every file that it names looked up at its base.
+struct Change {
+  v1::Operation operation = v1::OPERATION_APPEND;
+  bool serializable = true;
+  std::shared_ptr<const iceberg::TableDefinition> table;  // At the base.
+  const iceberg::Schema* schema = nullptr;                // Of the added files; one of `table`'s.
+  int64_t base_sequence_number = 0;
+
+  std::vector<iceberg::DataFile> added;
+  std::vector<iceberg::DataFile> removed;  // D
+  std::vector<iceberg::DataFile> read;     // R
+  std::vector<iceberg::DataFile> targets;  // T
+  Expression predicate;                    // P
+
+  bool is_rewrite() const { return operation == v1::OPERATION_REWRITE; }
+  bool is_blind() const {
+    return removed.empty() && read.empty() && targets.empty() && predicate.is_false();
+  }
+};
+
+// W: what a commit after the base did to the table's files.
+struct Rival {
+  int64_t version = 0;
+  v1::Operation operation = v1::OPERATION_APPEND;
+  std::vector<iceberg::DataFile> added;
+  std::vector<iceberg::DataFile> removed;
+  std::vector<iceberg::DataFile> targets;  // The data files that its added deletes name.
+
+  bool is_rewrite() const { return operation == v1::OPERATION_REWRITE; }
+};
+
+}  // namespace firn::conflict

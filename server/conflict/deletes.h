@@ -1,0 +1,40 @@
+// Which delete files apply to which data files.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "iceberg/data_file.h"
+#include "iceberg/definition.h"
+
+namespace firn::conflict {
+
+// Whether `file` is an equality delete that reaches every partition.
+bool IsGlobal(const iceberg::DataFile& file, const iceberg::TableDefinition& table);
+
+// Delete files, arranged so that a look-up costs what it finds. They and `table` must outlive it.
+class DeleteSet {
+ public:
+  explicit DeleteSet(const iceberg::TableDefinition& table) : table_(table) {}
+
+  // Ignores a data file.
+  void Add(const iceberg::DataFile& file);
+  bool empty() const { return by_target_.empty() && by_partition_.empty() && global_.empty(); }
+
+  // Those that apply to `data` by path, partition and key bounds, whatever their age.
+  std::vector<const iceberg::DataFile*> Applying(const iceberg::DataFile& data) const;
+
+  // Those that a reader of `data` must honour.
+  std::vector<const iceberg::DataFile*> ForScan(const iceberg::DataFile& data) const;
+
+ private:
+  using Files = std::vector<const iceberg::DataFile*>;
+
+  const iceberg::TableDefinition& table_;
+  absl::flat_hash_map<std::string, Files> by_target_;
+  absl::flat_hash_map<std::string, Files> by_partition_;
+  Files global_;
+};
+
+}  // namespace firn::conflict

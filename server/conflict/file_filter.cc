@@ -1,0 +1,153 @@
+#include "server/conflict/file_filter.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "absl/container/flat_hash_map.h"
+#include "server/conflict/projection.h"
+#include "server/conflict/value_set.h"
+
+namespace firn::conflict {
+namespace {
+
+using iceberg::DataFile;
+using iceberg::Literal;
+using iceberg::PartitionSpec;
+using iceberg::Transform;
+using iceberg::TypeId;
+
+bool IsRange(Op op) { return op >= Op::kLt && op <= Op::kLtEq; }
+
+Condition ToCondition(const Comparison& comparison, bool negated) {
+  const Op op = negated ? Negate(comparison.op) : comparison.op;
+  std::vector<Literal> values = comparison.values;
+  // SQL widens a float column to meet a double, Iceberg narrows the literal: allow for both.
+  if (comparison.column_type.id == TypeId::kFloat && op != Op::kNotIn) {
+    for (const Literal& value : comparison.values) {
+      values.emplace_back(double{static_cast<float>(std::get<double>(value))});
+    }
+  }
+  return {op, std::move(values), negated && IsRange(op)};
+}
+
+// One comparison, with any negation folded in.
+class Leaf {
+ public:
+  Leaf(const Comparison& comparison, bool negated, const std::vector<PartitionSpec>& specs)
+      : field_id_(comparison.field_id),
+        type_(comparison.column_type),
+        term_(comparison.transform),
+        condition_(ToCondition(comparison, negated)) {
+    // Writers disagree on the order of UUIDs.
+    if (term_.ResultType(type_).id == TypeId::kUuid && IsRange(condition_.op())) {
+      condition_ = Condition(Op::kNotNull, {});
+    }
+    for (const PartitionSpec& spec : specs) {
+      for (size_t i = 0; i < spec.fields.size(); ++i) Consult(spec.id, i, spec.fields[i]);
+    }
+  }
+
+  bool PartitionAllows(int32_t spec_id, const std::vector<Literal>& partition) const {
+    const auto sources = sources_.find(spec_id);
+    return sources == sources_.end() ||
+           std::ranges::all_of(sources->second, [&](const Source& source) {
+             return source.position >= partition.size() ||
+                    Allows(source, partition[source.position]);
+           });
+  }
+
+  bool StatsAllow(const DataFile& file) const {
+    // A delete file's other columns say nothing of the rows that it deletes.
+    const bool trusted = file.is_data() || std::ranges::count(file.equality_ids, field_id_) > 0;
+    return ColumnAllows(ValueSet::FromStats(type_, trusted ? file.FindStats(field_id_) : nullptr));
+  }
+
+ private:
+  // A partition field that is derived from the column.
+  struct Source {
+    size_t position = 0;
+    Transform transform;
+    std::optional<Condition> condition;  // What its value must meet.
+  };
+
+  void Consult(int32_t spec_id, size_t position, const iceberg::PartitionField& field) {
+    const Transform::Kind kind = field.transform.kind();
+    if (field.source_id != field_id_ || kind == Transform::Kind::kVoid ||
+        kind == Transform::Kind::kUnknown) {
+      return;
+    }
+    Source& source = sources_[spec_id].emplace_back(Source{position, field.transform});
+    if (field.transform == term_) {
+      source.condition = condition_;
+    } else if (term_.kind() == Transform::Kind::kIdentity) {
+      source.condition = Project(condition_, field.transform, type_);
+    }
+  }
+
+  bool Allows(const Source& source, const Literal& value) const {
+    if (iceberg::IsNull(value) || source.transform.kind() == Transform::Kind::kIdentity) {
+      return ColumnAllows(ValueSet::Only(value));
+    }
+    if (!source.condition || source.transform.IsWrappedAround(value)) {
+      return ColumnAllows({.nulls = false});
+    }
+    return ValueSet::Only(value).MightMeet(*source.condition);
+  }
+
+  bool ColumnAllows(const ValueSet& values) const {
+    return values.Through(term_, type_).MightMeet(condition_);
+  }
+
+  int32_t field_id_;
+  iceberg::Type type_;
+  Transform term_;
+  Condition condition_;
+  absl::flat_hash_map<int32_t, std::vector<Source>> sources_;  // By spec id.
+};
+
+}  // namespace
+
+// The predicate with every NOT pushed into the leaves, since a "might" cannot be negated.
+struct FileFilter::Node {
+  static Node Compile(const Expression& expression, bool negated,
+                      const std::vector<PartitionSpec>& specs) {
+    using Kind = Expression::Kind;
+    if (expression.kind == Kind::kNot) return Compile(expression.operands[0], !negated, specs);
+    if (expression.kind == Kind::kComparison) {
+      return {.leaf = Leaf(expression.comparison, negated, specs)};
+    }
+    // True is all of nothing, and false is any of nothing.
+    Node node{.needs_all =
+                  (expression.kind == Kind::kAllOf || expression.kind == Kind::kTrue) != negated};
+    for (const Expression& operand : expression.operands) {
+      node.children.push_back(Compile(operand, negated, specs));
+    }
+    return node;
+  }
+
+  template <typename Test>
+  bool Holds(const Test& test) const {
+    if (leaf) return test(*leaf);
+    const auto holds = [&](const Node& child) { return child.Holds(test); };
+    return needs_all ? std::ranges::all_of(children, holds) : std::ranges::any_of(children, holds);
+  }
+
+  std::optional<Leaf> leaf;
+  bool needs_all = false;
+  std::vector<Node> children;
+};
+
+FileFilter::FileFilter(const Expression& predicate, const std::vector<PartitionSpec>& specs)
+    : root_(std::make_shared<const Node>(Node::Compile(predicate, false, specs))) {}
+
+bool FileFilter::MightMatch(const DataFile& file) const {
+  return file.record_count != 0 && root_->Holds([&](const Leaf& leaf) {
+    return leaf.PartitionAllows(file.spec_id, file.partition) && leaf.StatsAllow(file);
+  });
+}
+
+bool FileFilter::MightMatch(int32_t spec_id, const std::vector<Literal>& partition) const {
+  return root_->Holds([&](const Leaf& leaf) { return leaf.PartitionAllows(spec_id, partition); });
+}
+
+}  // namespace firn::conflict

@@ -1,0 +1,31 @@
+// "Might this file match?"
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "iceberg/data_file.h"
+#include "iceberg/definition.h"
+#include "server/conflict/expression.h"
+
+namespace firn::conflict {
+
+// Says no only with proof; docs/conflicts.md lists what counts as one. Immutable, cheap to copy.
+class FileFilter {
+ public:
+  // A file whose spec is not among `specs` is judged by its stats alone.
+  FileFilter(const Expression& predicate, const std::vector<iceberg::PartitionSpec>& specs);
+
+  // Whether a data file might hold a matching row, or a delete file might delete one.
+  bool MightMatch(const iceberg::DataFile& file) const;
+
+  // Whether any file of the partition might.
+  bool MightMatch(int32_t spec_id, const std::vector<iceberg::Literal>& partition) const;
+
+ private:
+  struct Node;
+  std::shared_ptr<const Node> root_;
+};
+
+}  // namespace firn::conflict

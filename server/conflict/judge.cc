@@ -1,0 +1,286 @@
+#include "server/conflict/judge.h"
+
+#include <algorithm>
+#include <functional>
+#include <tuple>
+#include <utility>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_cat.h"
+#include "iceberg/evolution.h"
+#include "util/text.h"
+
+namespace firn::conflict {
+namespace {
+
+using iceberg::Content;
+using iceberg::DataFile;
+using iceberg::TableDefinition;
+using Files = std::vector<DataFile>;
+using Paths = std::vector<std::string>;
+
+template <typename Test>
+Paths PathsWhere(const Files& files, const Test& test) {
+  Paths paths;
+  for (const DataFile& file : files) {
+    if (test(file)) paths.push_back(file.path);
+  }
+  return paths;
+}
+
+Paths Join(Paths first, const Paths& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+bool AddsData(const Files& added) { return std::ranges::any_of(added, &DataFile::is_data); }
+
+bool IsEqualityDelete(const DataFile& file) { return file.content == Content::kEqualityDeletes; }
+
+absl::flat_hash_set<int32_t> SpecsOf(const Change& change, bool data_only) {
+  absl::flat_hash_set<int32_t> ids;
+  for (const Files* files : {&change.added, &change.removed}) {
+    for (const DataFile& file : *files) {
+      if (file.is_data() || !data_only) ids.insert(file.spec_id);
+    }
+  }
+  return ids;
+}
+
+}  // namespace
+
+v1::Conflict::Code Violation::code() const {
+  switch (rule) {
+    case Rule::kTableReplaced:
+      return v1::Conflict::CODE_TABLE_REPLACED;
+    case Rule::kHistoryExpired:
+      return v1::Conflict::CODE_HISTORY_EXPIRED;
+    case Rule::kProtocolChanged:
+      return v1::Conflict::CODE_PROTOCOL_CHANGED;
+    case Rule::kSchemaIncompatible:
+    case Rule::kSchemaChanged:
+    case Rule::kRolledBack:
+      return v1::Conflict::CODE_METADATA_CHANGED;
+    case Rule::kStreamTaken:
+      return v1::Conflict::CODE_CONCURRENT_TRANSACTION;
+    case Rule::kPhantom:
+      return v1::Conflict::CODE_CONCURRENT_APPEND;
+    case Rule::kReadFileRemoved:
+    case Rule::kReadFileDeletedFrom:
+    case Rule::kReadRowsDeleted:
+      return v1::Conflict::CODE_CONCURRENT_DELETE_READ;
+    case Rule::kRemovedTwice:
+    case Rule::kRemovedFileDeletedFrom:
+    case Rule::kSecondVector:
+      return v1::Conflict::CODE_CONCURRENT_DELETE_DELETE;
+    case Rule::kDuplicateFile:
+      return v1::Conflict::CODE_DUPLICATE_FILE;
+    case Rule::kPointerMoved:
+      break;
+  }
+  return v1::Conflict::CODE_POINTER_MOVED;
+}
+
+v1::Conflict::Resolution Violation::resolution() const {
+  switch (rule) {
+    case Rule::kPointerMoved:
+      return v1::Conflict::RESOLUTION_RETRY;
+    case Rule::kTableReplaced:
+    case Rule::kProtocolChanged:
+    case Rule::kSchemaIncompatible:
+    case Rule::kStreamTaken:
+    case Rule::kDuplicateFile:
+      return v1::Conflict::RESOLUTION_STOP;
+    default:
+      return v1::Conflict::RESOLUTION_REPLAN;
+  }
+}
+
+std::optional<std::string> FindIncompatibility(const Change& change, const TableDefinition& table) {
+  const iceberg::Schema& schema = table.schema();
+  if (const iceberg::Column* column = iceberg::FindNewlyRequired(*change.schema, schema)) {
+    return absl::StrCat("made column ", Quoted(column->path), " required");
+  }
+  for (const iceberg::Column* written : change.schema->columns()) {
+    const iceberg::Column* now = table.FindColumn(written->id());
+    if (now != nullptr &&
+        !iceberg::CanPromote(written->type(), now->type(), table.format_version)) {
+      return absl::StrCat("changed the type of column ", Quoted(written->path));
+    }
+  }
+  std::vector<int32_t> used = change.predicate.FieldIds();
+  for (const DataFile& file : change.added) {
+    used.insert(used.end(), file.equality_ids.begin(), file.equality_ids.end());
+  }
+  for (const int32_t id : used) {
+    if (schema.Find(id) == nullptr) {
+      return absl::StrCat("dropped column ", Quoted(change.table->FindColumn(id)->path));
+    }
+  }
+  for (const int32_t id : SpecsOf(change, false)) {
+    const iceberg::PartitionSpec* spec = table.FindSpec(id);
+    const auto types = [](const TableDefinition& of) {
+      return std::bind_front(&TableDefinition::PartitionType, &of);
+    };
+    const auto widens = [&](const iceberg::Type& from, const iceberg::Type& to) {
+      return iceberg::CanPromote(from, to, /*format_version=*/2);
+    };
+    if (spec == nullptr || !std::ranges::equal(change.table->FindSpec(id)->fields, spec->fields,
+                                               widens, types(*change.table), types(table))) {
+      return absl::StrCat("dropped partition spec ", id);
+    }
+  }
+  return std::nullopt;
+}
+
+// The change's files, arranged for look-up.
+struct Judge::Footprint {
+  explicit Footprint(const Change& change)
+      : adds_data(AddsData(change.added)),
+        guards_rows(change.serializable || std::ranges::any_of(change.added, IsEqualityDelete)),
+        one_spec(SpecsOf(change, true).size() == 1) {
+    for (const DataFile& file : change.removed) removed.insert(file.id());
+    for (const DataFile& file : change.read) read_or_targeted.insert(file.id());
+    for (const DataFile& file : change.targets) read_or_targeted.insert(file.id());
+  }
+
+  absl::flat_hash_set<iceberg::FileId> removed;
+  absl::flat_hash_set<iceberg::FileId> read_or_targeted;
+  bool adds_data;
+  bool guards_rows;
+  bool one_spec;
+};
+
+Judge::Judge(const Change& change)
+    : change_(&change),
+      footprint_(std::make_shared<const Footprint>(change)),
+      table_(change.table),
+      filter_(change.predicate, table_->specs) {}
+
+void Judge::ConsiderDefinition(int64_t version, std::shared_ptr<const TableDefinition> table) {
+  const Change& change = *change_;
+  if (table->format_version >= 3 && table_->format_version < 3) {
+    Report(
+        Rule::kProtocolChanged, version,
+        "upgraded the table to format 3, which takes deletion vectors, not position delete files",
+        PathsWhere(change.added, [](const DataFile& file) {
+          return file.content == Content::kPositionDeletes && !file.is_deletion_vector();
+        }));
+  }
+  if (std::optional<std::string> deed = FindIncompatibility(change, *table)) {
+    Report({Rule::kSchemaIncompatible, version, *std::move(deed)});
+  }
+  if (change.serializable && !change.is_blind() && !change.is_rewrite() &&
+      !table->schema().SameColumns(table_->schema())) {
+    Report({Rule::kSchemaChanged, version, "changed the schema"});
+  }
+  table_ = std::move(table);
+  filter_ = FileFilter(change.predicate, table_->specs);
+}
+
+void Judge::ConsiderFiles(const Rival& rival) {
+  if (rival.operation == v1::OPERATION_ROLLBACK && !change_->is_blind()) {
+    Report({Rule::kRolledBack, rival.version, "rolled the table back or replaced its contents"});
+  }
+  CheckRemovals(rival);
+  CheckDeletes(rival);
+  if (!rival.is_rewrite()) CheckPredicate(rival);
+}
+
+void Judge::CheckRemovals(const Rival& rival) {
+  const auto removed_among = [&](const absl::flat_hash_set<iceberg::FileId>& ours) {
+    return PathsWhere(rival.removed,
+                      [&](const DataFile& file) { return ours.contains(file.id()); });
+  };
+  Report(Rule::kReadFileRemoved, rival.version, "removed a file that this commit read",
+         removed_among(footprint_->read_or_targeted));
+  Report(Rule::kRemovedTwice, rival.version, "removed a file that this commit also removes",
+         removed_among(footprint_->removed));
+  for (const DataFile& file : rival.removed) {
+    if (const auto lapsed = exempt_.find(file.id()); lapsed != exempt_.end())
+      Report(lapsed->second);
+  }
+}
+
+void Judge::CheckDeletes(const Rival& rival) {
+  DeleteSet deletes(*table_);
+  for (const DataFile& file : rival.added) deletes.Add(file);
+  if (deletes.empty()) return;
+
+  Report(Rule::kSecondVector, rival.version,
+         "added a deletion vector for a file that this commit also deletes from",
+         PathsWhere(change_->targets, [&](const DataFile& file) {
+           return std::ranges::any_of(deletes.Applying(file), &DataFile::is_deletion_vector);
+         }));
+  if (rival.is_rewrite()) return;
+  CheckRemovedAgainst(deletes, rival);
+  if (change_->is_rewrite()) return;
+
+  const auto is_hit = [&](const DataFile& file) { return !deletes.Applying(file).empty(); };
+  Paths hit = PathsWhere(change_->read, is_hit);
+  // Deleting a row twice is harmless; updating a deleted row is not.
+  if (footprint_->adds_data || AddsData(rival.added)) {
+    hit = Join(std::move(hit), PathsWhere(change_->targets, is_hit));
+  }
+  Report(Rule::kReadFileDeletedFrom, rival.version, "deleted rows of a file that this commit read",
+         std::move(hit));
+}
+
+void Judge::CheckRemovedAgainst(const DeleteSet& deletes, const Rival& rival) {
+  const Violation violation{Rule::kRemovedFileDeletedFrom, rival.version,
+                            "deleted rows of a file that this commit replaces"};
+  // A rewrite's output keeps its base's sequence number, so a later equality delete reaches it.
+  const auto reaches_output = [&](const DataFile* file) {
+    return change_->is_rewrite() && IsEqualityDelete(*file) &&
+           file->sequence_number > change_->base_sequence_number &&
+           (footprint_->one_spec || IsGlobal(*file, *table_));
+  };
+  Paths hit;
+  for (const DataFile& data : change_->removed) {
+    if (!data.is_data()) continue;
+    const std::vector<const DataFile*> applying = deletes.Applying(data);
+    if (!std::ranges::all_of(applying, reaches_output)) {
+      hit.push_back(data.path);
+      continue;
+    }
+    for (const DataFile* file : applying) {
+      exempt_.try_emplace(file->id(), violation).first->second.files.push_back(data.path);
+    }
+  }
+  Report(violation.rule, violation.winner, violation.deed.c_str(), std::move(hit));
+}
+
+void Judge::CheckPredicate(const Rival& rival) {
+  if (change_->predicate.is_false()) return;
+  const auto matching_data = [&](const DataFile& file) {
+    return file.is_data() && filter_.MightMatch(file);
+  };
+  if (change_->serializable) {
+    Report(Rule::kPhantom, rival.version, "added rows that this commit's read might have matched",
+           PathsWhere(rival.added, matching_data));
+  }
+  if (!footprint_->guards_rows) return;
+  absl::flat_hash_map<absl::string_view, const DataFile*> targets;
+  for (const DataFile& file : rival.targets) targets.emplace(file.path, &file);
+  const auto matching_delete = [&](const DataFile& file) {
+    if (file.is_data()) return false;
+    const auto target = targets.find(file.target());
+    return filter_.MightMatch(target != targets.end() ? *target->second : file);
+  };
+  Report(Rule::kReadRowsDeleted, rival.version,
+         "deleted rows that this commit's read might have matched",
+         Join(PathsWhere(rival.removed, matching_data), PathsWhere(rival.added, matching_delete)));
+}
+
+void Judge::Report(Rule rule, int64_t winner, const char* deed, Paths files) {
+  if (!files.empty()) Report({rule, winner, deed, std::move(files)});
+}
+
+void Judge::Report(Violation violation) {
+  if (!verdict_ ||
+      std::tie(violation.rule, violation.winner) < std::tie(verdict_->rule, verdict_->winner)) {
+    verdict_ = std::move(violation);
+  }
+}
+
+}  // namespace firn::conflict

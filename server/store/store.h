@@ -1,0 +1,64 @@
+// The ordered key-value store that holds the catalog.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+
+namespace firn::store {
+
+// The keys from `begin` up to but not including `end`, compared as unsigned bytes.
+struct Range {
+  std::string begin;
+  std::string end;
+
+  // Every key that starts with `prefix`, which must have a byte below 0xFF.
+  static Range Prefix(std::string prefix);
+};
+
+enum class Order : uint8_t { kAscending, kDescending };
+
+// Unset: no such key.
+using MaybeValue = std::optional<std::string>;
+using Rows = std::map<std::string, MaybeValue, std::less<>>;
+
+// Returns whether to go on. Its arguments last only for the call, in which it may read again.
+using Visitor = absl::FunctionRef<bool(absl::string_view key, absl::string_view value)>;
+
+class Reader {
+ public:
+  virtual ~Reader() = default;
+
+  virtual absl::StatusOr<MaybeValue> Get(const std::string& key) const = 0;
+  virtual absl::Status Scan(const Range& range, Order order, Visitor visit) const = 0;
+};
+
+struct Batch {
+  Rows preconditions;
+  Rows writes;
+  std::vector<Range> cleared;  // Deleted after `writes` are applied.
+};
+
+// Thread-safe. Reads see every write that has returned OK, and none that is not yet durable.
+class Store : public Reader {
+ public:
+  // A view that later writes do not change, and that blocks none. It must not outlive the store.
+  virtual absl::StatusOr<std::unique_ptr<Reader>> Snapshot() const = 0;
+
+  // Applies all of `batch` or none.
+  //   OK:       it is stored and will survive a power cut.
+  //   ABORTED:  a precondition does not hold; nothing was written.
+  //   Other:    it may or may not be stored, and no read says otherwise until that is settled.
+  virtual absl::Status Write(const Batch& batch) = 0;
+
+  // Not OK while the store refuses all work.
+  virtual absl::Status Health() const = 0;
+};
+
+}  // namespace firn::store

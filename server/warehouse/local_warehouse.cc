@@ -1,0 +1,141 @@
+#include "server/warehouse/local_warehouse.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "absl/strings/match.h"
+#include "absl/strings/strip.h"
+#include "server/base/disk.h"
+#include "server/base/limits.h"
+#include "util/status.h"
+#include "util/text.h"
+
+namespace firn::warehouse {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Iceberg does not percent-encode its locations, so the rest of the URI is the path.
+absl::StatusOr<fs::path> ToPath(absl::string_view location) {
+  absl::string_view path = location;
+  if (!absl::ConsumePrefix(&path, "file://")) absl::ConsumePrefix(&path, "file:");
+  const bool is_uri = path.size() != location.size() || absl::StrContains(path, "://");
+  if (path.empty() || (is_uri && path.front() != '/') || absl::StrContains(path, '\0') ||
+      path.size() > limits::kMaxPathBytes) {
+    return Invalid(Quoted(location), " is neither a path nor a file:/// URI");
+  }
+  return fs::path(std::string(path));
+}
+
+std::string ToUri(const fs::path& path) { return "file://" + path.native(); }
+
+fs::path WithoutTrailingSlash(const fs::path& path) {
+  return path.has_filename() ? path : path.parent_path();
+}
+
+// Follows symbolic links as far as the path exists.
+absl::StatusOr<fs::path> RealPath(const fs::path& path) {
+  std::error_code error;
+  const fs::path real = fs::weakly_canonical(fs::absolute(path, error), error);
+  if (!error) return WithoutTrailingSlash(real);
+  const std::string message = absl::StrCat(Quoted(path.native()), ": ", error.message());
+  return error == std::errc::filename_too_long ? Invalid(message) : absl::UnavailableError(message);
+}
+
+bool Holds(const fs::path& outer, const fs::path& inner) {
+  return std::ranges::mismatch(outer, inner).in1 == outer.end();
+}
+
+absl::Status Deleted(const fs::path& path, const std::error_code& error) {
+  if (!error) return absl::OkStatus();
+  return absl::UnavailableError(
+      absl::StrCat("cannot delete ", Quoted(path.native()), ": ", error.message()));
+}
+
+class LocalWarehouse final : public Warehouse {
+ public:
+  LocalWarehouse(std::string root, std::vector<fs::path> roots, fs::path off_limits)
+      : root_(std::move(root)), roots_(std::move(roots)), off_limits_(std::move(off_limits)) {}
+
+  const std::string& root() const override { return root_; }
+
+  absl::StatusOr<std::string> Canonical(absl::string_view location) const override {
+    ASSIGN_OR_RETURN(const fs::path path, Resolve(location));
+    return ToUri(path);
+  }
+
+  absl::StatusOr<std::string> Read(absl::string_view location) const override {
+    ASSIGN_OR_RETURN(const fs::path path, Resolve(location));
+    return disk::Read(path, limits::kMaxFileBytes);
+  }
+
+  absl::Status Write(absl::string_view location, absl::string_view contents) override {
+    ASSIGN_OR_RETURN(const fs::path path, Resolve(location));
+    return disk::Create(path, contents);
+  }
+
+  absl::Status Sync(absl::string_view location) override {
+    ASSIGN_OR_RETURN(const fs::path path, Resolve(location));
+    return disk::Sync(path);
+  }
+
+  absl::Status Delete(absl::string_view location) override {
+    ASSIGN_OR_RETURN(const fs::path path, Resolve(location));
+    std::error_code error;
+    fs::remove(path, error);
+    return Deleted(path, error);
+  }
+
+  absl::Status DeleteAllUnder(absl::string_view location) override {
+    ASSIGN_OR_RETURN(const fs::path path, Resolve(location));
+    std::error_code error;
+    fs::remove_all(path, error);
+    return Deleted(path, error);
+  }
+
+ private:
+  absl::StatusOr<fs::path> Resolve(absl::string_view location) const {
+    ASSIGN_OR_RETURN(const fs::path given, ToPath(location));
+    if (given.is_relative() || std::ranges::count(given, fs::path("..")) > 0) {
+      return Invalid(Quoted(location), " must be absolute, without '..'");
+    }
+    ASSIGN_OR_RETURN(fs::path path, RealPath(given));
+    const auto holds_path = [&](const fs::path& root) { return Holds(root, path); };
+    const auto in_path = [&](const fs::path& root) { return Holds(path, root); };
+    if (std::ranges::none_of(roots_, holds_path) || in_path(roots_.front()) ||
+        std::ranges::count(roots_, path) > 0) {
+      return Invalid(Quoted(location), " is not below the warehouse or an --allow-location");
+    }
+    if (!off_limits_.empty() && (holds_path(off_limits_) || in_path(off_limits_))) {
+      return Invalid(Quoted(location), " overlaps the server's store");
+    }
+    return path;
+  }
+
+  std::string root_;
+  std::vector<fs::path> roots_;  // The warehouse first.
+  fs::path off_limits_;
+};
+
+absl::StatusOr<fs::path> RealFolder(absl::string_view location) {
+  ASSIGN_OR_RETURN(const fs::path path, ToPath(location));
+  return RealPath(path);
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Warehouse>> OpenLocal(const LocalOptions& options) {
+  ASSIGN_OR_RETURN(const fs::path root, RealFolder(options.root));
+  RETURN_IF_ERROR(disk::CreateFolders(root));
+  std::vector<fs::path> roots = {root};
+  for (const std::string& other : options.other_roots) {
+    ASSIGN_OR_RETURN(roots.emplace_back(), RealFolder(other));
+  }
+  fs::path off_limits;
+  if (!options.off_limits.empty()) {
+    ASSIGN_OR_RETURN(off_limits, RealFolder(options.off_limits));
+  }
+  return std::make_unique<LocalWarehouse>(ToUri(root), std::move(roots), std::move(off_limits));
+}
+
+}  // namespace firn::warehouse

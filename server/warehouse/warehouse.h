@@ -1,0 +1,36 @@
+// Where tables' files live.
+#pragma once
+
+#include <string>
+
+#include "absl/status/statusor.h"
+
+namespace firn::warehouse {
+
+// Files are named by URI and never change once written. Thread-safe.
+// Every call fails with INVALID_ARGUMENT for a location that is not below an allowed root.
+class Warehouse {
+ public:
+  virtual ~Warehouse() = default;
+
+  // Where new tables go, with no trailing slash.
+  virtual const std::string& root() const = 0;
+
+  // The one spelling of `location`, by which two can be compared.
+  virtual absl::StatusOr<std::string> Canonical(absl::string_view location) const = 0;
+
+  // NOT_FOUND if there is no such file.
+  virtual absl::StatusOr<std::string> Read(absl::string_view location) const = 0;
+
+  // Creates a new file. On OK it will survive a power cut.
+  virtual absl::Status Write(absl::string_view location, absl::string_view contents) = 0;
+
+  // Makes a file that someone else wrote survive a power cut.
+  virtual absl::Status Sync(absl::string_view location) = 0;
+
+  // These two are OK if there is nothing to delete.
+  virtual absl::Status Delete(absl::string_view location) = 0;
+  virtual absl::Status DeleteAllUnder(absl::string_view location) = 0;
+};
+
+}  // namespace firn::warehouse

@@ -1,0 +1,24 @@
+// Names as people write them: `sales.orders`, with backticks round a part that holds a dot.
+#pragma once
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "firn/v1/catalog.pb.h"
+
+namespace firn::wire {
+
+using Namespace = google::protobuf::RepeatedPtrField<std::string>;
+
+std::string ToString(const Namespace& name);
+std::string ToString(const v1::TableName& name);
+
+absl::StatusOr<Namespace> ParseNamespace(absl::string_view text);
+absl::StatusOr<v1::TableName> ParseTableName(absl::string_view text);
+
+// Without their prefixes: `append`, `CONCURRENT_APPEND`, `replan`.
+std::string ToString(v1::Operation operation);
+std::string ToString(v1::Conflict::Code code);
+std::string ToString(v1::Conflict::Resolution resolution);
+
+}  // namespace firn::wire
