@@ -1,0 +1,51 @@
+# Each folder is one library, and includes only from those listed before it.
+firn_library(firn_base
+  SOURCES base/disk.cc base/log.cc base/scheduler.cc
+  PUBLIC firn_util Threads::Threads
+  PRIVATE spdlog::spdlog)
+
+firn_library(firn_conflict
+  SOURCES
+    conflict/deletes.cc conflict/expression.cc conflict/file_filter.cc conflict/judge.cc
+    conflict/projection.cc conflict/value_set.cc
+  PUBLIC firn_iceberg firn_proto)
+
+firn_library(firn_store
+  SOURCES store/rocksdb_store.cc store/store.cc
+  PUBLIC firn_base
+  PRIVATE ${ROCKSDB_LIBRARY})
+
+firn_library(firn_warehouse
+  SOURCES warehouse/local_warehouse.cc
+  PUBLIC firn_base)
+
+firn_proto_library(firn_records
+  ROOT ${PROJECT_SOURCE_DIR}
+  PROTOS server/catalog/records.proto
+  PUBLIC firn_proto)
+
+firn_library(firn_catalog
+  SOURCES
+    catalog/catalog.cc catalog/change_reader.cc catalog/checks.cc catalog/content_files.cc
+    catalog/definitions.cc catalog/file_commits.cc catalog/file_index.cc catalog/file_record.cc
+    catalog/history.cc catalog/indexer.cc catalog/keys.cc catalog/manifests.cc
+    catalog/metadata_files.cc catalog/names.cc catalog/namespaces.cc catalog/pipeline.cc
+    catalog/pointer_commits.cc catalog/pointer_move.cc catalog/predicates.cc catalog/properties.cc
+    catalog/publisher.cc catalog/refusals.cc catalog/scans.cc catalog/snapshot_writer.cc
+    catalog/table_updates.cc catalog/table_view.cc catalog/tables.cc catalog/transaction.cc
+    catalog/turns.cc catalog/upkeep.cc catalog/validation.cc
+  PUBLIC firn_conflict firn_records firn_store firn_warehouse firn_wire
+  PRIVATE OpenSSL::Crypto)
+
+firn_library(firn_grpc
+  SOURCES grpc/server.cc grpc/strict.cc
+  PUBLIC firn_util
+  PRIVATE firn_catalog firn_proto_grpc ${GRPC_REFLECTION_LIBRARY})
+
+firn_library(firn_http
+  SOURCES http/listener.cc http/probes.cc
+  PUBLIC firn_base)
+
+firn_executable(firn-server
+  SOURCES flags.cc main.cc
+  PRIVATE firn_catalog firn_grpc firn_http CLI11::CLI11)

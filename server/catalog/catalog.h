@@ -1,0 +1,66 @@
+// The catalog, as its doors see it. Its calls take and return the messages of proto/firn/v1, which
+// documents them.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "server/catalog/context.h"
+#include "server/catalog/file_commits.h"
+#include "server/catalog/history.h"
+#include "server/catalog/namespaces.h"
+#include "server/catalog/pointer_commits.h"
+#include "server/catalog/scans.h"
+#include "server/catalog/tables.h"
+
+namespace firn::catalog {
+
+// Raise it when an older release could misread what this one stores.
+inline constexpr int64_t kStoreFormat = 1;
+
+// Thread-safe. The store, warehouse and clock must outlive it.
+class Catalog {
+ public:
+  // Fails on a store of a newer format. Resumes the background work that the last run left.
+  static absl::StatusOr<std::unique_ptr<Catalog>> Open(const Options& options, store::Store& store,
+                                                       warehouse::Warehouse& warehouse,
+                                                       const Clock& clock);
+  ~Catalog() { StopBackgroundWork(); }
+
+  // Publishes every table that needs it. Call once the doors are shut. Nothing is lost if it fails
+  // or is never called: the next Open picks the work up.
+  absl::Status Close();
+
+  absl::Status Health() const { return context_.store.Health(); }
+
+  Namespaces& namespaces() { return namespaces_; }
+  Tables& tables() { return tables_; }
+  FileCommits& file_commits() { return file_commits_; }
+  PointerCommits& pointer_commits() { return pointer_commits_; }
+  Scans& scans() { return scans_; }
+  History& history() { return history_; }
+  Refusals& refusals() { return context_.refusals; }
+  Upkeep& upkeep() { return upkeep_; }
+
+ private:
+  Catalog(const Options& options, store::Store& store, warehouse::Warehouse& warehouse,
+          const Clock& clock)
+      : context_(options, store, warehouse, clock) {}
+
+  absl::Status ForEachPending(absl::FunctionRef<void(const std::string& uuid)> visit) const;
+  void StopBackgroundWork();
+
+  Context context_;
+  Indexer indexer_{context_};
+  Publisher publisher_{context_};
+  Upkeep upkeep_{context_};
+  Turns turns_{context_, publisher_};
+  Namespaces namespaces_{context_};
+  Tables tables_{context_, indexer_, publisher_, turns_, upkeep_};
+  FileCommits file_commits_{context_, indexer_, publisher_, turns_};
+  PointerCommits pointer_commits_{context_, indexer_, turns_};
+  Scans scans_{context_, indexer_};
+  History history_{context_, indexer_};
+};
+
+}  // namespace firn::catalog

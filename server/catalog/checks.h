@@ -1,0 +1,25 @@
+// Checks on the plain fields of requests. Each names the `field` at fault.
+#pragma once
+
+#include <string>
+
+#include "absl/status/status.h"
+#include "wire/names.h"
+
+namespace firn::catalog {
+
+using StringMap = google::protobuf::Map<std::string, std::string>;
+
+absl::Status CheckName(const wire::Namespace& name, const char* field);
+absl::Status CheckName(const v1::TableName& name, const char* field);
+
+absl::Status CheckLength(absl::string_view text, size_t max_bytes, const char* field);
+// Not empty, and short.
+absl::Status CheckId(absl::string_view id, const char* field);
+absl::Status CheckPath(absl::string_view path, const char* field);
+absl::Status CheckMap(const StringMap& map, size_t max_bytes, const char* field);
+
+// How many items a page may hold.
+absl::StatusOr<int> PageSize(int requested);
+
+}  // namespace firn::catalog

@@ -1,0 +1,68 @@
+// What the parts of a catalog share.
+#pragma once
+
+#include <string>
+
+#include "server/base/clock.h"
+#include "server/base/keyed.h"
+#include "server/base/signal.h"
+#include "server/catalog/checks.h"
+#include "server/catalog/definitions.h"
+#include "server/catalog/metadata_files.h"
+#include "server/catalog/options.h"
+#include "server/catalog/pipeline.h"
+#include "server/catalog/refusals.h"
+
+namespace firn::catalog {
+
+struct Context {
+  Context(const Options& options, store::Store& store, warehouse::Warehouse& warehouse,
+          const Clock& clock)
+      : options(options), store(store), warehouse(warehouse), clock(clock) {}
+
+  // The table that a request's `table` field names.
+  absl::StatusOr<TableView> Open(const v1::TableName& name) const {
+    RETURN_IF_ERROR(CheckName(name, "table"));
+    return TableView::Open(store, name);
+  }
+
+  absl::StatusOr<std::string> FindUuid(const v1::TableName& name) const {
+    RETURN_IF_ERROR(CheckName(name, "table"));
+    return FindTable(store, name);
+  }
+
+  // Runs a step of the pipeline on one table, and saves its head.
+  absl::Status Edit(const std::string& uuid, absl::FunctionRef<absl::Status(TableEdit&)> edit) {
+    return pipeline.Run([&](Transaction& transaction) -> absl::Status {
+      ASSIGN_OR_RETURN(TableEdit table, TableEdit::Open(transaction, uuid));
+      RETURN_IF_ERROR(edit(table));
+      table.Save();
+      return absl::OkStatus();
+    });
+  }
+
+  // Wakes those in this process who wait for the table to change.
+  void Announce(const std::string& uuid) {
+    if (const auto signal = changes.Find(uuid)) signal->Raise();
+  }
+
+  int64_t NowMs() const { return absl::ToUnixMillis(clock.Now()); }
+
+  const Options options;
+  store::Store& store;
+  warehouse::Warehouse& warehouse;
+  const Clock& clock;
+
+  Pipeline pipeline{store};
+  Definitions definitions;
+  MetadataFiles metadata_files{warehouse};
+  Refusals refusals;
+  Keyed<Signal> changes;  // By table UUID.
+};
+
+// How a step says that the table has moved since the work was planned, which must be done again.
+// It never reaches a caller of the catalog.
+inline absl::Status Stale() { return absl::CancelledError("the table has moved on"); }
+inline bool IsStale(const absl::Status& status) { return absl::IsCancelled(status); }
+
+}  // namespace firn::catalog

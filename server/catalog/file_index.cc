@@ -1,0 +1,144 @@
+#include "server/catalog/file_index.h"
+
+#include "server/catalog/file_record.h"
+
+namespace firn::catalog::file_index {
+namespace {
+
+using iceberg::DataFile;
+using iceberg::FileId;
+using Stay = records::PathHistory::Stay;
+
+bool IsLive(const records::Life& life, int64_t version) {
+  return life.added() <= version && (life.removed() == 0 || version < life.removed());
+}
+
+absl::StatusOr<records::PathHistory> ReadHistory(const TableView& table, const FileId& id) {
+  ASSIGN_OR_RETURN(auto history,
+                   FindRow<records::PathHistory>(table.reader(), table.keys().Path(id)));
+  return std::move(history).value_or(records::PathHistory());
+}
+
+Stay* StayAt(records::PathHistory& history, int64_t version) {
+  for (Stay& stay : *history.mutable_stays()) {
+    if (IsLive(stay.life(), version)) return &stay;
+  }
+  return nullptr;
+}
+
+std::string RowKey(const TableView& table, const FileId& id, const Stay& stay) {
+  return table.keys().File(stay.partition_key(), stay.is_data(), id).At(stay.life().added());
+}
+
+}  // namespace
+
+absl::StatusOr<std::optional<int64_t>> AddedAt(const TableView& table, const FileId& id,
+                                               int64_t version) {
+  ASSIGN_OR_RETURN(records::PathHistory history, ReadHistory(table, id));
+  const Stay* stay = StayAt(history, version);
+  if (stay == nullptr) return std::nullopt;
+  return stay->life().added();
+}
+
+absl::StatusOr<std::optional<DataFile>> Find(const TableView& table, const FileId& id,
+                                             int64_t version) {
+  ASSIGN_OR_RETURN(records::PathHistory history, ReadHistory(table, id));
+  const Stay* stay = StayAt(history, version);
+  if (stay == nullptr) return std::nullopt;
+  ASSIGN_OR_RETURN(const auto row,
+                   LoadRow<records::IndexedFile>(table.reader(), RowKey(table, id, *stay)));
+  return FromRecord(row.file());
+}
+
+absl::StatusOr<std::vector<DataFile>> InPartition(const TableView& table,
+                                                  const std::string& partition_key, bool data,
+                                                  int64_t version) {
+  std::vector<DataFile> files;
+  RETURN_IF_ERROR(ScanRows<records::IndexedFile>(
+      table.reader(), store::Range::Prefix(table.keys().FilesIn(partition_key, data)),
+      [&](absl::string_view, const records::IndexedFile& row) -> absl::StatusOr<bool> {
+        if (!IsLive(row.life(), version)) return true;
+        ASSIGN_OR_RETURN(files.emplace_back(), FromRecord(row.file()));
+        return true;
+      }));
+  return files;
+}
+
+absl::Status Scan(const TableView& table, int64_t version,
+                  absl::FunctionRef<bool(const iceberg::Partition&)> wanted,
+                  absl::FunctionRef<absl::Status(DataFile)> visit) {
+  const std::string prefix = table.keys().Files();
+  store::Range rest = store::Range::Prefix(prefix);
+  std::string partition;  // The key of the one being read.
+  for (bool skipping = true; skipping;) {
+    skipping = false;
+    RETURN_IF_ERROR(ScanRows<records::IndexedFile>(
+        table.reader(), rest,
+        [&](absl::string_view key, const records::IndexedFile& row) -> absl::StatusOr<bool> {
+          if (row.file().partition_key() != partition) {
+            partition = row.file().partition_key();
+            absl::string_view bytes = partition;
+            const absl::StatusOr<iceberg::Partition> decoded = iceberg::TakePartitionKey(bytes);
+            if (!decoded.ok()) return DamagedRow(key);
+            skipping = !wanted(*decoded);
+            if (skipping) return false;
+          }
+          if (!IsLive(row.life(), version)) return true;
+          ASSIGN_OR_RETURN(DataFile file, FromRecord(row.file()));
+          RETURN_IF_ERROR(visit(std::move(file)));
+          return true;
+        }));
+    rest.begin = store::Range::Prefix(prefix + partition).end;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Add(TableEdit& table, const records::File& file, int64_t version) {
+  const FileId id = IdOf(file);
+  ASSIGN_OR_RETURN(records::PathHistory history, ReadHistory(table, id));
+  if (StayAt(history, version) != nullptr) return absl::OkStatus();
+  Stay& stay = *history.add_stays();
+  stay.mutable_life()->set_added(version);
+  stay.set_partition_key(file.partition_key());
+  stay.set_is_data(IsData(file));
+  records::IndexedFile row;
+  *row.mutable_life() = stay.life();
+  *row.mutable_file() = file;
+  table.transaction().Put(RowKey(table, id, stay), row);
+  table.transaction().Put(table.keys().Path(id), history);
+  if (!stay.is_data()) table.mutable_head().set_has_had_deletes(true);
+  return absl::OkStatus();
+}
+
+absl::Status Remove(TableEdit& table, const FileId& id, int64_t version) {
+  ASSIGN_OR_RETURN(records::PathHistory history, ReadHistory(table, id));
+  Stay* stay = StayAt(history, version - 1);
+  if (stay == nullptr) return absl::OkStatus();
+  const std::string key = RowKey(table, id, *stay);
+  ASSIGN_OR_RETURN(auto row, LoadRow<records::IndexedFile>(table.reader(), key));
+  stay->mutable_life()->set_removed(version);
+  *row.mutable_life() = stay->life();
+  table.transaction().Put(key, row);
+  table.transaction().Put(table.keys().Path(id), history);
+  return absl::OkStatus();
+}
+
+absl::Status Forget(TableEdit& table, const FileId& id, int64_t version) {
+  ASSIGN_OR_RETURN(const records::PathHistory history, ReadHistory(table, id));
+  records::PathHistory kept;
+  for (const Stay& stay : history.stays()) {
+    if (stay.life().removed() != 0 && stay.life().removed() <= version) {
+      table.transaction().Delete(RowKey(table, id, stay));
+    } else {
+      *kept.add_stays() = stay;
+    }
+  }
+  if (kept.stays().empty()) {
+    table.transaction().Delete(table.keys().Path(id));
+  } else {
+    table.transaction().Put(table.keys().Path(id), kept);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace firn::catalog::file_index

@@ -1,0 +1,73 @@
+#include "server/catalog/keys.h"
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+
+namespace firn::catalog::keys {
+namespace {
+
+constexpr size_t kNumberBytes = 8;
+
+std::string BigEndian(uint64_t number) {
+  std::string bytes(kNumberBytes, '\0');
+  for (size_t i = kNumberBytes; i-- > 0; number >>= 8) bytes[i] = static_cast<char>(number);
+  return bytes;
+}
+
+// Names hold no control characters, so these two cannot be mistaken for a part of one.
+template <typename Iterator>
+std::string Children(char kind, Iterator first, Iterator last) {
+  return kind + absl::StrJoin(first, last, "\x1f") + '\0';
+}
+
+std::string Encode(const iceberg::FileId& id) { return id.path + '\0' + BigEndian(id.offset); }
+
+}  // namespace
+
+std::string Namespace(const wire::Namespace& name) {
+  return Children('N', name.begin(), name.end() - 1) + *name.rbegin();
+}
+
+std::string NamespacesIn(const wire::Namespace& parent) {
+  return Children('N', parent.begin(), parent.end());
+}
+
+std::string TableName(const v1::TableName& name) {
+  return TablesIn(name.namespace_()) + name.name();
+}
+
+std::string TablesIn(const wire::Namespace& parent) {
+  return Children(AllTables().front(), parent.begin(), parent.end());
+}
+
+std::string Location(absl::string_view canonical) { return absl::StrCat("L", canonical, "/"); }
+
+int64_t Series::VersionOf(absl::string_view key) {
+  uint64_t version = 0;
+  for (const char byte : key.substr(key.size() - kNumberBytes)) {
+    version = (version << 8) | static_cast<uint8_t>(byte);
+  }
+  return static_cast<int64_t>(version);
+}
+
+std::string Series::At(int64_t version) const { return prefix_ + BigEndian(version); }
+
+store::Range Series::Between(int64_t first, int64_t last) const {
+  return {At(first), prefix_ + BigEndian(static_cast<uint64_t>(last) + 1)};
+}
+
+Series Table::Stream(const std::string& app_id) const {
+  return Series(absl::StrCat(prefix_, "s", app_id.size(), ":", app_id));
+}
+
+std::string Table::FilesIn(const std::string& partition_key, bool data) const {
+  return absl::StrCat(Files(), partition_key, data ? "1" : "0");
+}
+
+Series Table::File(const std::string& partition_key, bool data, const iceberg::FileId& id) const {
+  return Series(FilesIn(partition_key, data) + Encode(id));
+}
+
+std::string Table::Path(const iceberg::FileId& id) const { return prefix_ + 'p' + Encode(id); }
+
+}  // namespace firn::catalog::keys

@@ -1,0 +1,79 @@
+// Where each record lives in the store. Part of the stored format.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "iceberg/data_file.h"
+#include "server/store/store.h"
+#include "wire/names.h"
+
+namespace firn::catalog::keys {
+
+// Number: the store's format version.
+inline std::string Format() { return "F"; }
+// Number: counts changes to names and locations, each of which is conditional on it.
+inline std::string Generation() { return "G"; }
+
+// Namespace. Its key is that of its parent's children, then its own name.
+std::string Namespace(const wire::Namespace& name);
+std::string NamespacesIn(const wire::Namespace& parent);
+
+// Owner.
+std::string TableName(const v1::TableName& name);
+std::string TablesIn(const wire::Namespace& parent);
+inline std::string AllTables() { return "T"; }
+
+// Owner. A prefix of the keys of all locations below it.
+std::string Location(absl::string_view canonical);
+
+// Owner: a table with something to publish, index or purge.
+inline std::string AllPending() { return "P"; }
+inline std::string Pending(const std::string& uuid) { return AllPending() + uuid; }
+
+// Tombstone.
+inline std::string Tombstone(const std::string& uuid) { return "X" + uuid; }
+
+// Keys that end in a version, and sort by it.
+class Series {
+ public:
+  explicit Series(std::string prefix) : prefix_(std::move(prefix)) {}
+
+  static int64_t VersionOf(absl::string_view key);
+
+  std::string At(int64_t version) const;
+  // Both ends are included.
+  store::Range Between(int64_t first, int64_t last) const;
+
+ private:
+  std::string prefix_;
+};
+
+// The rows of one table, which share a prefix.
+class Table {
+ public:
+  explicit Table(const std::string& uuid) : prefix_("t" + uuid) {}
+
+  store::Range All() const { return store::Range::Prefix(prefix_); }
+
+  std::string Head() const { return prefix_ + 'h'; }
+  Series Log() const { return Series(prefix_ + 'l'); }
+  Series Deltas() const { return Series(prefix_ + 'd'); }
+  Series Definitions() const { return Series(prefix_ + 'm'); }
+  Series Publications() const { return Series(prefix_ + 'u'); }
+  std::string Receipt(const std::string& commit_id) const { return prefix_ + 'r' + commit_id; }
+  // Number: the batch that the app committed at that version.
+  Series Stream(const std::string& app_id) const;
+
+  // IndexedFile, by partition; in each, the delete files come before the data files.
+  std::string Files() const { return prefix_ + 'f'; }
+  std::string FilesIn(const std::string& partition_key, bool data) const;
+  Series File(const std::string& partition_key, bool data, const iceberg::FileId& id) const;
+  // PathHistory.
+  std::string Path(const iceberg::FileId& id) const;
+
+ private:
+  std::string prefix_;
+};
+
+}  // namespace firn::catalog::keys

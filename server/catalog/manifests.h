@@ -1,0 +1,26 @@
+// Reading a table's manifests from the warehouse. A file that is missing, damaged or out of bounds
+// is DATA_LOSS, and names the file.
+#pragma once
+
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "iceberg/definition.h"
+#include "iceberg/manifest.h"
+#include "server/catalog/records.pb.h"
+#include "server/warehouse/warehouse.h"
+
+namespace firn::catalog {
+
+// The manifests of a snapshot that hold live files, all of them counted.
+absl::StatusOr<std::vector<iceberg::ManifestFile>> ListManifests(
+    const warehouse::Warehouse& warehouse, const iceberg::TableDefinition& table,
+    const records::SnapshotFiles& snapshot);
+
+// Stops visiting at the first failure.
+absl::Status ForEachLiveEntry(const warehouse::Warehouse& warehouse,
+                              const iceberg::TableDefinition& table,
+                              const iceberg::ManifestFile& manifest,
+                              absl::FunctionRef<absl::Status(iceberg::ManifestEntry)> visit);
+
+}  // namespace firn::catalog

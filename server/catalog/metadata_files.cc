@@ -1,0 +1,91 @@
+#include "server/catalog/metadata_files.h"
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/match.h"
+#include "absl/strings/strip.h"
+#include "iceberg/metadata_json.h"
+#include "server/base/log.h"
+#include "util/status.h"
+#include "util/text.h"
+#include "util/uuid.h"
+
+namespace firn::catalog {
+namespace {
+
+// Marks the files that we may delete. Iceberg's libraries allow a word in this place.
+constexpr char kOurSuffix[] = ".firn.metadata.json";
+constexpr size_t kBytesPerJsonByte = 4;
+
+}  // namespace
+
+absl::StatusOr<Metadata> MetadataFiles::Load(const std::string& location) {
+  if (Metadata cached = cache_.Find(location)) return cached;
+  const absl::StatusOr<std::string> contents = warehouse_.Read(location);
+  absl::StatusOr<iceberg::TableMetadata> parsed =
+      contents.ok() ? iceberg::ParseTableMetadata(*contents) : contents.status();
+  if (!parsed.ok()) {
+    return absl::UnavailableError(
+        absl::StrCat("metadata file ", Quoted(location), ": ", parsed.status().message()));
+  }
+  return cache_.Insert(location, *std::move(parsed), contents->size() * kBytesPerJsonByte);
+}
+
+absl::StatusOr<MetadataFile> MetadataFiles::Accept(const std::string& location) {
+  const absl::StatusOr<std::string> contents = warehouse_.Read(location);
+  if (absl::IsNotFound(contents.status())) return Invalid(contents.status().message());
+  RETURN_IF_ERROR(contents.status());
+  ASSIGN_OR_RETURN(iceberg::TableMetadata metadata,
+                   Within(iceberg::ParseTableMetadata(*contents), "not valid table metadata"));
+  RETURN_IF_ERROR(warehouse_.Sync(location));
+  // Not cached: if it is refused, the caller may write something else under the same name.
+  cache_.Erase(location);
+  return MetadataFile{location,
+                      std::make_shared<const iceberg::TableMetadata>(std::move(metadata))};
+}
+
+absl::StatusOr<MetadataFile> MetadataFiles::Write(iceberg::TableMetadata metadata,
+                                                  int64_t version) {
+  const std::string location =
+      absl::StrCat(MetadataFolder(metadata.definition), absl::Dec(version, absl::kZeroPad5), "-",
+                   NewUuid(), kOurSuffix);
+  const std::string json = ToJson(metadata);
+  RETURN_IF_ERROR(warehouse_.Write(location, json));
+  return MetadataFile{
+      location, cache_.Insert(location, std::move(metadata), json.size() * kBytesPerJsonByte)};
+}
+
+void MetadataFiles::Discard(const std::string& location) {
+  cache_.Erase(location);
+  if (const absl::Status deleted = warehouse_.Delete(location); !deleted.ok()) {
+    log::Warning(deleted.message());
+  }
+}
+
+void MetadataFiles::Retire(const MetadataFile& before, const iceberg::TableMetadata& after) {
+  cache_.Erase(before.location);
+  if (!after.definition.BoolProperty("write.metadata.delete-after-commit.enabled", true)) return;
+  absl::flat_hash_set<absl::string_view> logged;
+  for (const auto& entry : after.metadata_log) logged.insert(entry.file);
+  const std::string folder = MetadataFolder(after.definition);
+  for (const auto& entry : before.metadata->metadata_log) {
+    if (!logged.contains(entry.file) && absl::StartsWith(entry.file, folder) &&
+        absl::EndsWith(entry.file, kOurSuffix)) {
+      Discard(entry.file);
+    }
+  }
+}
+
+std::string MetadataFolder(const iceberg::TableDefinition& table) {
+  return absl::StrCat(absl::StripSuffix(table.location, "/"), "/metadata/");
+}
+
+records::SnapshotFiles FilesOf(const iceberg::Snapshot* snapshot) {
+  records::SnapshotFiles files;
+  if (snapshot == nullptr) return files;
+  files.set_snapshot_id(snapshot->id);
+  files.set_manifest_list(snapshot->manifest_list);
+  files.mutable_manifests()->Assign(snapshot->manifests.begin(), snapshot->manifests.end());
+  return files;
+}
+
+}  // namespace firn::catalog

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "iceberg/metadata.h"
+#include "server/base/lru_cache.h"
+#include "server/catalog/records.pb.h"
+#include "server/warehouse/warehouse.h"
+
+namespace firn::catalog {
+
+using Metadata = std::shared_ptr<const iceberg::TableMetadata>;
+
+struct MetadataFile {
+  std::string location;
+  Metadata metadata;
+};
+
+// Table metadata files in the warehouse. Thread-safe.
+class MetadataFiles {
+ public:
+  explicit MetadataFiles(warehouse::Warehouse& warehouse) : warehouse_(warehouse) {}
+
+  // The file that a pointer names. Any failure is UNAVAILABLE, as it is no fault of the caller's.
+  absl::StatusOr<Metadata> Load(const std::string& location);
+
+  // Reads a file that a caller offers, and makes it durable. INVALID_ARGUMENT if it is missing or
+  // is not valid metadata.
+  absl::StatusOr<MetadataFile> Accept(const std::string& location);
+
+  // Writes a new file below the table's location, numbered with the table's `version`.
+  absl::StatusOr<MetadataFile> Write(iceberg::TableMetadata metadata, int64_t version);
+
+  // Deletes a file from Write that no pointer will ever name.
+  void Discard(const std::string& location);
+
+  // Call once the pointer has moved from `before`. Deletes our files that left the metadata log.
+  void Retire(const MetadataFile& before, const iceberg::TableMetadata& after);
+
+ private:
+  warehouse::Warehouse& warehouse_;
+  LruCache<iceberg::TableMetadata> cache_{size_t{64} << 20};
+};
+
+// Where Firn writes a table's metadata files and manifests, with a trailing slash.
+std::string MetadataFolder(const iceberg::TableDefinition& table);
+
+// `snapshot` may be null, for a table that has none.
+records::SnapshotFiles FilesOf(const iceberg::Snapshot* snapshot);
+
+}  // namespace firn::catalog

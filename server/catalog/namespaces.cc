@@ -1,0 +1,104 @@
+#include "server/catalog/namespaces.h"
+
+#include "server/base/limits.h"
+#include "server/catalog/names.h"
+
+namespace firn::catalog {
+
+absl::Status Namespaces::Change(const wire::Namespace& name, Pipeline::Step step) {
+  RETURN_IF_ERROR(CheckName(name, "namespace"));
+  return context_.pipeline.Run([&](Transaction& transaction) {
+    const absl::Status guarded = GuardNames(transaction);
+    return guarded.ok() ? step(transaction) : guarded;
+  });
+}
+
+absl::StatusOr<v1::CreateNamespaceResponse> Namespaces::Create(
+    const v1::CreateNamespaceRequest& request) {
+  RETURN_IF_ERROR(CheckMap(request.properties(), limits::kMaxPropertyBytes, "properties"));
+  RETURN_IF_ERROR(Change(request.namespace_(), [&](Transaction& transaction) -> absl::Status {
+    records::Namespace record;
+    *record.mutable_properties() = request.properties();
+    for (wire::Namespace name = request.namespace_(); !name.empty(); name.RemoveLast()) {
+      ASSIGN_OR_RETURN(const store::MaybeValue existing, transaction.Get(keys::Namespace(name)));
+      if (existing && name.size() == request.namespace__size()) {
+        return absl::AlreadyExistsError(
+            absl::StrCat("Namespace already exists: ", wire::ToString(name)));
+      }
+      if (existing) break;
+      transaction.Put(keys::Namespace(name), std::exchange(record, {}));
+    }
+    return absl::OkStatus();
+  }));
+  return v1::CreateNamespaceResponse();
+}
+
+absl::StatusOr<v1::GetNamespaceResponse> Namespaces::Get(
+    const v1::GetNamespaceRequest& request) const {
+  RETURN_IF_ERROR(CheckName(request.namespace_(), "namespace"));
+  ASSIGN_OR_RETURN(const records::Namespace record,
+                   FindNamespace(context_.store, request.namespace_()));
+  v1::GetNamespaceResponse response;
+  *response.mutable_properties() = record.properties();
+  return response;
+}
+
+absl::StatusOr<v1::ListNamespacesResponse> Namespaces::List(
+    const v1::ListNamespacesRequest& request) const {
+  ASSIGN_OR_RETURN(const auto snapshot, context_.store.Snapshot());
+  if (!request.parent().empty()) {
+    RETURN_IF_ERROR(CheckName(request.parent(), "parent"));
+    RETURN_IF_ERROR(FindNamespace(*snapshot, request.parent()).status());
+  }
+  ASSIGN_OR_RETURN(const NamePage page, ListNames(*snapshot, keys::NamespacesIn(request.parent()),
+                                                  request.page_size(), request.page_token()));
+  v1::ListNamespacesResponse response;
+  for (const std::string& name : page.names) {
+    v1::NamespaceName& child = *response.add_namespaces();
+    *child.mutable_namespace_() = request.parent();
+    child.add_namespace_(name);
+  }
+  response.set_next_page_token(page.next_token);
+  return response;
+}
+
+absl::StatusOr<v1::UpdateNamespaceResponse> Namespaces::Update(
+    const v1::UpdateNamespaceRequest& request) {
+  for (const std::string& key : request.remove_properties()) {
+    if (request.set_properties().contains(key)) {
+      return Invalid("remove_properties: ", Quoted(key), " is in set_properties too");
+    }
+  }
+  v1::UpdateNamespaceResponse response;
+  RETURN_IF_ERROR(Change(request.namespace_(), [&](Transaction& transaction) -> absl::Status {
+    ASSIGN_OR_RETURN(records::Namespace record, FindNamespace(transaction, request.namespace_()));
+    StringMap& properties = *record.mutable_properties();
+    for (const std::string& key : request.remove_properties()) properties.erase(key);
+    for (const auto& [key, value] : request.set_properties()) properties[key] = value;
+    RETURN_IF_ERROR(CheckMap(properties, limits::kMaxPropertyBytes, "set_properties"));
+    transaction.Put(keys::Namespace(request.namespace_()), record);
+    *response.mutable_properties() = properties;
+    return absl::OkStatus();
+  }));
+  return response;
+}
+
+absl::StatusOr<v1::DropNamespaceResponse> Namespaces::Drop(
+    const v1::DropNamespaceRequest& request) {
+  const wire::Namespace& name = request.namespace_();
+  RETURN_IF_ERROR(Change(name, [&](Transaction& transaction) -> absl::Status {
+    RETURN_IF_ERROR(FindNamespace(transaction, name).status());
+    for (const std::string& children : {keys::TablesIn(name), keys::NamespacesIn(name)}) {
+      ASSIGN_OR_RETURN(const NamePage page, ListNames(transaction, children, 1, ""));
+      if (page.names.empty()) continue;
+      return absl::FailedPreconditionError(absl::StrCat("Namespace ", wire::ToString(name),
+                                                        " is not empty: it holds ",
+                                                        Quoted(page.names.front())));
+    }
+    transaction.Delete(keys::Namespace(name));
+    return absl::OkStatus();
+  }));
+  return v1::DropNamespaceResponse();
+}
+
+}  // namespace firn::catalog

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "server/catalog/context.h"
+
+namespace firn::catalog {
+
+// Nested namespaces and their properties. Thread-safe.
+class Namespaces {
+ public:
+  explicit Namespaces(Context& context) : context_(context) {}
+
+  absl::StatusOr<v1::CreateNamespaceResponse> Create(const v1::CreateNamespaceRequest& request);
+  absl::StatusOr<v1::GetNamespaceResponse> Get(const v1::GetNamespaceRequest& request) const;
+  absl::StatusOr<v1::ListNamespacesResponse> List(const v1::ListNamespacesRequest& request) const;
+  absl::StatusOr<v1::UpdateNamespaceResponse> Update(const v1::UpdateNamespaceRequest& request);
+  absl::StatusOr<v1::DropNamespaceResponse> Drop(const v1::DropNamespaceRequest& request);
+
+ private:
+  absl::Status Change(const wire::Namespace& name, Pipeline::Step step);
+
+  Context& context_;
+};
+
+}  // namespace firn::catalog

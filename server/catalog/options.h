@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+
+#include "absl/time/time.h"
+
+namespace firn::catalog {
+
+struct Options {
+  // How long history, commit ids and the index of removed files are kept.
+  absl::Duration retention = absl::Hours(7 * 24);
+  // How many of a table's commits may be waiting to be published before more are refused.
+  int64_t max_backlog = 100'000;
+};
+
+}  // namespace firn::catalog

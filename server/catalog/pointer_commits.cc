@@ -1,0 +1,223 @@
+#include "server/catalog/pointer_commits.h"
+
+#include <algorithm>
+
+#include "server/base/limits.h"
+#include "server/catalog/properties.h"
+#include "server/catalog/table_updates.h"
+#include "server/catalog/validation.h"
+
+namespace firn::catalog {
+namespace {
+
+using iceberg::TableDefinition;
+
+constexpr char kNewFile[] = "new_metadata_location";
+// How far back to look for the version at which a stale pointer stood.
+constexpr int kMaxPointersSearched = 1000;
+
+template <typename Request>
+absl::Status CheckCommit(const Request& request) {
+  RETURN_IF_ERROR(CheckId(request.commit_id(), "commit_id"));
+  return CheckLength(request.writer(), limits::kMaxIdBytes, "writer");
+}
+
+template <typename Request>
+v1::CommitInfo InfoOf(const Request& request) {
+  v1::CommitInfo info;
+  info.set_commit_id(request.commit_id());
+  info.set_writer(request.writer());
+  info.set_base_version(request.base().version());
+  return info;
+}
+
+template <typename Response>
+Response Respond(v1::Table table, bool replayed) {
+  Response response;
+  *response.mutable_table() = std::move(table);
+  response.set_replayed(replayed);
+  return response;
+}
+
+// Fails if files of the table would be misread under `after`.
+absl::Status CheckSuccessor(const TableDefinition& before, const TableDefinition& after) {
+  if (after.format_version < before.format_version) {
+    return Invalid("it goes back from format ", before.format_version, " to ",
+                   after.format_version);
+  }
+  const auto alike = [](const iceberg::PartitionField& a, const iceberg::PartitionField& b) {
+    return a.field_id == b.field_id && a.SameValues(b);
+  };
+  for (const iceberg::PartitionSpec& spec : before.specs) {
+    const iceberg::PartitionSpec* same_id = after.FindSpec(spec.id);
+    if (same_id != nullptr && !std::ranges::equal(spec.fields, same_id->fields, alike)) {
+      return Invalid("it changes partition spec ", spec.id, "; a new spec needs a new id");
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<v1::SwapPointerResponse> PointerCommits::Swap(
+    const v1::SwapPointerRequest& request) {
+  RETURN_IF_ERROR(CheckCommit(request));
+  RETURN_IF_ERROR(CheckPath(request.expected_metadata_location(), "expected_metadata_location"));
+  RETURN_IF_ERROR(CheckPath(request.new_metadata_location(), kNewFile));
+  if (request.new_metadata_location() == request.expected_metadata_location()) {
+    return Invalid(kNewFile, " must differ from expected_metadata_location");
+  }
+  while (true) {
+    ASSIGN_OR_RETURN(const std::string uuid, context_.FindUuid(request.table()));
+    const KeyedLock lock = turns_.HoldPointerCommits(uuid);
+    ASSIGN_OR_RETURN(const TableView table, context_.Open(request.table()));
+    absl::StatusOr<v1::SwapPointerResponse> response = AttemptSwap(request, table);
+    if (!IsStale(response.status())) return response;
+  }
+}
+
+absl::StatusOr<v1::SwapPointerResponse> PointerCommits::AttemptSwap(
+    const v1::SwapPointerRequest& request, const TableView& table) {
+  std::string digest = Digest("SwapPointer", {&request.change()});
+  ASSIGN_OR_RETURN(std::optional<v1::Table> first, Replay(table, request.commit_id(), digest));
+  if (first) return Respond<v1::SwapPointerResponse>(*std::move(first), true);
+  RETURN_IF_ERROR(CheckSameTable(context_, table, request.base()));
+  RETURN_IF_ERROR(CheckBaseVersion(table, request.base()));
+  if (request.has_change()) RETURN_IF_ERROR(JudgeChange(request, table));
+
+  ASSIGN_OR_RETURN(
+      const MetadataFile file,
+      Within(context_.metadata_files.Accept(request.new_metadata_location()), kNewFile));
+  const TableDefinition& after = file.metadata->definition;
+  if (after.uuid != table.uuid()) {
+    return Invalid(kNewFile, ": its table-uuid is ", Quoted(after.uuid), ", not ", table.uuid());
+  }
+  // A file commit that awaits publishing has moved the pointer just as surely.
+  const records::Head& head = table.head();
+  if (head.metadata_location() != request.expected_metadata_location() ||
+      head.published_version() < table.version()) {
+    return RefuseAsMoved(request, table);
+  }
+  ASSIGN_OR_RETURN(const Definition before, context_.definitions.Newest(table));
+  RETURN_IF_ERROR(Within(CheckSuccessor(*before, after), kNewFile));
+  ASSIGN_OR_RETURN(
+      const PointerMove move,
+      Within(PointerMove::Prepare(context_, file, InfoOf(request), std::move(digest)), kNewFile));
+  const v1::Operation operation = move.Classify(head.published_main());
+  if (request.has_change() && operation == v1::OPERATION_ROLLBACK) {
+    return Invalid(kNewFile, ": it was not built on the expected metadata, and would undo commits");
+  }
+  ASSIGN_OR_RETURN(v1::Table landed, Land(table, move, operation));
+  return Respond<v1::SwapPointerResponse>(std::move(landed), false);
+}
+
+absl::Status PointerCommits::JudgeChange(const v1::SwapPointerRequest& request,
+                                         const TableView& table) {
+  if (table.head().indexed_version() < table.version()) {
+    RETURN_IF_ERROR(indexer_.Index(table, table.version()).status());
+    return Stale();
+  }
+  ASSIGN_OR_RETURN(const Validation validation,
+                   Validation::Begin(context_, table, request.base(), request.change(), ""));
+  return validation.Finish(table);
+}
+
+absl::Status PointerCommits::RefuseAsMoved(const v1::SwapPointerRequest& request,
+                                           const TableView& table) {
+  int64_t winner = table.version();
+  int searched = 0;
+  RETURN_IF_ERROR(ScanRows<records::Publication>(
+      table.reader(), table.keys().Publications().Between(0, table.version() - 1),
+      [&](absl::string_view key, const records::Publication& publication) {
+        const bool found = publication.metadata_location() == request.expected_metadata_location();
+        if (found) winner = keys::Series::VersionOf(key) + 1;
+        return !found && ++searched < kMaxPointersSearched;
+      },
+      store::Order::kDescending));
+  return context_.refusals.Refuse(
+      table, {conflict::Rule::kPointerMoved, winner, "moved the pointer first"});
+}
+
+absl::StatusOr<v1::UpdateTableResponse> PointerCommits::Update(
+    const v1::UpdateTableRequest& request) {
+  RETURN_IF_ERROR(CheckCommit(request));
+  ASSIGN_OR_RETURN(const std::string uuid, context_.FindUuid(request.table()));
+  absl::StatusOr<v1::UpdateTableResponse> response;
+  RETURN_IF_ERROR(turns_.WithCurrentMetadata(uuid, [&](const TableView& table) {
+    response = AttemptUpdate(request, table);
+    return response.status();
+  }));
+  return response;
+}
+
+absl::StatusOr<v1::UpdateTableResponse> PointerCommits::AttemptUpdate(
+    const v1::UpdateTableRequest& request, const TableView& table) {
+  v1::UpdateTableRequest updates;
+  *updates.mutable_updates() = request.updates();
+  std::string digest = Digest("UpdateTable", {&updates});
+  ASSIGN_OR_RETURN(std::optional<v1::Table> first, Replay(table, request.commit_id(), digest));
+  if (first) return Respond<v1::UpdateTableResponse>(*std::move(first), true);
+  RETURN_IF_ERROR(CheckSameTable(context_, table, request.base()));
+  RETURN_IF_ERROR(CheckBaseVersion(table, request.base()));
+  RETURN_IF_ERROR(CheckNothingIsLost(request, table));
+
+  MetadataFile before{table.head().metadata_location()};
+  ASSIGN_OR_RETURN(before.metadata, context_.metadata_files.Load(before.location));
+  iceberg::MetadataBuilder builder(*before.metadata, before.location, context_.NowMs());
+  RETURN_IF_ERROR(ApplyUpdates(request, builder));
+  ASSIGN_OR_RETURN(iceberg::TableMetadata metadata, Within(std::move(builder).Build(), "updates"));
+  RETURN_IF_ERROR(Within(CheckProperties(metadata.definition), "updates"));
+  ASSIGN_OR_RETURN(const MetadataFile after,
+                   context_.metadata_files.Write(std::move(metadata), table.version() + 1));
+
+  ASSIGN_OR_RETURN(const PointerMove move,
+                   PointerMove::Prepare(context_, after, InfoOf(request), std::move(digest)));
+  // Going back to a snapshot ahead of `main` is a rollback to those who asked for one, too.
+  const bool moves_main = move.Classify(table.head().published_main()) != v1::OPERATION_METADATA;
+  absl::StatusOr<v1::Table> landed =
+      Land(table, move, moves_main ? v1::OPERATION_ROLLBACK : v1::OPERATION_METADATA);
+  if (!MayHaveLanded(landed.status())) context_.metadata_files.Discard(after.location);
+  RETURN_IF_ERROR(landed.status());
+  context_.metadata_files.Retire(before, *after.metadata);
+  return Respond<v1::UpdateTableResponse>(*std::move(landed), false);
+}
+
+absl::Status PointerCommits::CheckNothingIsLost(const v1::UpdateTableRequest& request,
+                                                const TableView& table) {
+  const int64_t base = request.base().version();
+  if (base == 0 || base >= table.head().definition_version()) return absl::OkStatus();
+  if (base < table.head().oldest_version()) return RefuseAsExpired(context_, table, base);
+  ASSIGN_OR_RETURN(const Definition seen, context_.definitions.At(table, base));
+  return context_.definitions.ForEach(
+      table, base + 1, table.version(),
+      [&](int64_t version, const Definition& later) -> absl::StatusOr<bool> {
+        const char* deed = FindLostUpdate(request, *seen, *later);
+        if (deed == nullptr) return true;
+        return context_.refusals.Refuse(table, {conflict::Rule::kSchemaChanged, version, deed});
+      });
+}
+
+absl::StatusOr<std::optional<v1::Table>> PointerCommits::Replay(const TableView& table,
+                                                                const std::string& commit_id,
+                                                                const std::string& digest) {
+  ASSIGN_OR_RETURN(const std::optional<int64_t> version, FindLanded(table, commit_id, digest));
+  if (!version) return std::nullopt;
+  ASSIGN_OR_RETURN(const records::LogEntry entry, table.Entry(*version));
+  ASSIGN_OR_RETURN(v1::Table then, context_.definitions.Describe(table, *version));
+  then.set_metadata_location(entry.pointer().metadata_location());
+  return then;
+}
+
+absl::StatusOr<v1::Table> PointerCommits::Land(const TableView& table, const PointerMove& move,
+                                               v1::Operation operation) {
+  RETURN_IF_ERROR(context_.Edit(table.uuid(), [&](TableEdit& edit) {
+    // A publish cannot have come between: it needs a version to publish.
+    return edit.version() == table.version() ? move.Apply(edit, operation, context_.clock.Now())
+                                             : Stale();
+  }));
+  context_.Announce(table.uuid());
+  indexer_.Schedule(table.uuid());
+  return move.Describe(table.head().name(), table.version() + 1);
+}
+
+}  // namespace firn::catalog

@@ -1,0 +1,114 @@
+#include "server/catalog/pointer_move.h"
+
+#include <algorithm>
+
+#include "iceberg/metadata_json.h"
+#include "server/catalog/names.h"
+#include "server/catalog/properties.h"
+
+namespace firn::catalog {
+namespace {
+
+bool IsSame(const records::SnapshotFiles& a, const records::SnapshotFiles& b) {
+  return a.SerializeAsString() == b.SerializeAsString();
+}
+
+v1::Operation OperationOf(const iceberg::Snapshot* snapshot) {
+  if (snapshot->operation() == "append") return v1::OPERATION_APPEND;
+  if (snapshot->operation() == "delete") return v1::OPERATION_DELETE;
+  if (snapshot->operation() == "replace") return v1::OPERATION_REWRITE;
+  return v1::OPERATION_OVERWRITE;
+}
+
+}  // namespace
+
+absl::StatusOr<PointerMove> PointerMove::Prepare(const Context& context, MetadataFile file,
+                                                 v1::CommitInfo info, std::string digest) {
+  const iceberg::TableDefinition& definition = file.metadata->definition;
+  RETURN_IF_ERROR(CheckProperties(definition));
+  PointerMove move;
+  ASSIGN_OR_RETURN(move.location_,
+                   Within(context.warehouse.Canonical(definition.location), "location"));
+  move.definition_.set_json(ToJson(definition));
+  move.file_ = std::move(file);
+  move.info_ = std::move(info);
+  move.digest_ = std::move(digest);
+  return move;
+}
+
+v1::Operation PointerMove::Classify(const records::SnapshotFiles& before) const {
+  const iceberg::TableMetadata& after = *file_.metadata;
+  if (IsSame(before, FilesOf(after.current_snapshot()))) return v1::OPERATION_METADATA;
+  const bool had_snapshot = before.ByteSizeLong() > 0;
+  const auto gained =
+      after.SnapshotsSince(had_snapshot ? std::optional(before.snapshot_id()) : std::nullopt);
+  if (!gained || gained->empty()) return v1::OPERATION_ROLLBACK;
+  const v1::Operation newest = OperationOf(gained->front());
+  const bool alike = std::ranges::count(*gained, newest, OperationOf) == std::ssize(*gained);
+  return alike ? newest : v1::OPERATION_OVERWRITE;
+}
+
+absl::Status PointerMove::Apply(TableEdit& table, v1::Operation operation, absl::Time now) const {
+  records::Head& head = table.mutable_head();
+  FIRN_CHECK(head.published_version() == head.version());
+  const iceberg::TableMetadata& metadata = *file_.metadata;
+  const iceberg::Snapshot* main = metadata.current_snapshot();
+
+  records::LogEntry entry;
+  *entry.mutable_info() = info_;
+  entry.mutable_info()->set_operation(operation);
+  if (main != nullptr && operation != v1::OPERATION_METADATA)
+    entry.mutable_info()->set_snapshot_id(main->id);
+  records::LogEntry::Pointer& pointer = *entry.mutable_pointer();
+  pointer.set_metadata_location(file_.location);
+  *pointer.mutable_main_before() = head.published_main();
+  *pointer.mutable_main_after() = FilesOf(main);
+  // After an upgrade the indexer must count the rows that have no ids yet.
+  const bool nothing_to_index =
+      head.indexed_version() == head.version() &&
+      IsSame(pointer.main_before(), pointer.main_after()) &&
+      (main == nullptr || head.format_version() == metadata.definition.format_version);
+
+  RETURN_IF_ERROR(ClaimLocation(table, location_));
+  RETURN_IF_ERROR(Redefine(table));
+  head.set_metadata_location(file_.location);
+  *head.mutable_published_main() = pointer.main_after();
+  head.set_main_sequence_number(main != nullptr ? main->sequence_number : 0);
+  // Never hand out a number twice, even if the pointer goes back to an old file.
+  head.set_last_sequence_number(
+      std::max(head.last_sequence_number(), metadata.last_sequence_number));
+  head.set_next_row_id(std::max(head.next_row_id(), metadata.next_row_id));
+  table.Append(std::move(entry), digest_, now);
+  head.set_published_version(head.version());
+  head.set_last_pointer_version(head.version());
+  if (nothing_to_index) head.set_indexed_version(head.version());
+
+  records::Publication publication;
+  publication.set_metadata_location(file_.location);
+  table.transaction().Put(table.keys().Publications().At(head.version()), publication);
+  return absl::OkStatus();
+}
+
+absl::Status PointerMove::Redefine(TableEdit& table) const {
+  records::Head& head = table.mutable_head();
+  const keys::Series definitions = table.keys().Definitions();
+  ASSIGN_OR_RETURN(
+      const auto current,
+      FindRow<records::Definition>(table.reader(), definitions.At(head.definition_version())));
+  if (current && current->json() == definition_.json()) return absl::OkStatus();
+  const iceberg::TableDefinition& definition = file_.metadata->definition;
+  head.set_definition_version(head.version() + 1);
+  head.set_format_version(definition.format_version);
+  if (definition.specs.size() > 1 || definition.default_spec_id != 0)
+    head.set_has_had_several_specs(true);
+  table.transaction().Put(definitions.At(head.definition_version()), definition_);
+  return absl::OkStatus();
+}
+
+v1::Table PointerMove::Describe(const v1::TableName& name, int64_t version) const {
+  v1::Table table = catalog::Describe(name, version, file_.metadata->definition);
+  table.set_metadata_location(file_.location);
+  return table;
+}
+
+}  // namespace firn::catalog

@@ -1,0 +1,39 @@
+#include "server/catalog/properties.h"
+
+#include "absl/strings/ascii.h"
+#include "util/status.h"
+#include "util/text.h"
+
+namespace firn::catalog {
+namespace {
+
+constexpr char kIsolation[] = "firn.commit.isolation";
+constexpr char kPublishInterval[] = "firn.publish.interval-ms";
+
+std::string Isolation(const iceberg::TableDefinition& table) {
+  const auto found = table.properties.find(kIsolation);
+  return found == table.properties.end() ? "serializable" : absl::AsciiStrToLower(found->second);
+}
+
+}  // namespace
+
+absl::Status CheckProperties(const iceberg::TableDefinition& table) {
+  if (const std::string level = Isolation(table); level != "serializable" && level != "snapshot") {
+    return Invalid("property ", kIsolation, " must be serializable or snapshot, not ",
+                   Quoted(level));
+  }
+  if (table.properties.contains(kPublishInterval) && table.IntProperty(kPublishInterval, -1) < 0) {
+    return Invalid("property ", kPublishInterval, " must be a whole number of milliseconds");
+  }
+  return absl::OkStatus();
+}
+
+bool IsSerializableByDefault(const iceberg::TableDefinition& table) {
+  return Isolation(table) != "snapshot";
+}
+
+absl::Duration PublishInterval(const iceberg::TableDefinition& table) {
+  return absl::Milliseconds(table.IntProperty(kPublishInterval, 30'000));
+}
+
+}  // namespace firn::catalog

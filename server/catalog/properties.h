@@ -1,0 +1,19 @@
+// The table properties that Firn defines.
+#pragma once
+
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+#include "iceberg/definition.h"
+
+namespace firn::catalog {
+
+// Fails if one of them has a value that it cannot take.
+absl::Status CheckProperties(const iceberg::TableDefinition& table);
+
+// `firn.commit.isolation`: the level of a commit that names none.
+bool IsSerializableByDefault(const iceberg::TableDefinition& table);
+
+// `firn.publish.interval-ms`: how long a file commit may wait to be published.
+absl::Duration PublishInterval(const iceberg::TableDefinition& table);
+
+}  // namespace firn::catalog

@@ -1,0 +1,187 @@
+#include "server/catalog/publisher.h"
+
+#include <limits>
+
+#include <google/protobuf/util/time_util.h>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/random/random.h"
+#include "iceberg/metadata_builder.h"
+#include "iceberg/snapshot_summary.h"
+#include "server/base/log.h"
+#include "server/catalog/file_record.h"
+#include "server/catalog/manifests.h"
+
+namespace firn::catalog {
+namespace {
+
+constexpr int kThreads = 2;
+constexpr absl::Duration kRetryDelay = absl::Seconds(5);
+
+// Consecutive commits that become one snapshot.
+struct Run {
+  int64_t first_version = 0;
+  int64_t first_row_id = 0;
+  records::LogEntry last;
+  int64_t snapshot_id = 0;
+
+  int64_t last_version() const { return last.info().version(); }
+};
+
+// Folding anything else would break equality deletes, operation labels or summaries.
+bool Folds(const records::LogEntry& entry) {
+  return entry.info().operation() == v1::OPERATION_APPEND && entry.snapshot_properties().empty();
+}
+
+absl::StatusOr<std::vector<Run>> PlanRuns(const TableView& table) {
+  std::vector<Run> runs;
+  RETURN_IF_ERROR(ScanRows<records::LogEntry>(
+      table.reader(),
+      table.keys().Log().Between(table.head().published_version() + 1, table.version()),
+      [&](absl::string_view, records::LogEntry& entry) {
+        FIRN_CHECK(!entry.has_pointer());
+        if (runs.empty() || !Folds(runs.back().last) || !Folds(entry)) {
+          runs.push_back({entry.info().version(), entry.first_row_id()});
+        }
+        runs.back().last.Swap(&entry);
+        return true;
+      }));
+  return runs;
+}
+
+int64_t NewSnapshotId(const iceberg::TableMetadata& table) {
+  absl::BitGen random;
+  while (true) {
+    const auto id = absl::Uniform<int64_t>(random, 1, std::numeric_limits<int64_t>::max());
+    if (table.FindSnapshot(id) == nullptr) return id;
+  }
+}
+
+iceberg::Properties Summarize(const Run& run, const iceberg::SnapshotSummary& counts,
+                              const iceberg::Snapshot* parent) {
+  const v1::CommitInfo& info = run.last.info();
+  const bool rewrite = info.operation() == v1::OPERATION_REWRITE;
+  iceberg::Properties summary =
+      counts.Build(rewrite ? "replace" : wire::ToString(info.operation()), parent);
+  summary["firn.first-version"] = absl::StrCat(run.first_version);
+  summary["firn.last-version"] = absl::StrCat(run.last_version());
+  summary.insert(run.last.snapshot_properties().begin(), run.last.snapshot_properties().end());
+  return summary;
+}
+
+absl::StatusOr<iceberg::Snapshot> WriteSnapshot(const TableView& table, const Run& run,
+                                                const iceberg::TableMetadata& metadata,
+                                                SnapshotWriter::Workspace& workspace) {
+  const iceberg::Snapshot* parent = metadata.current_snapshot();
+  iceberg::Snapshot snapshot{
+      .id = NewSnapshotId(metadata),
+      .sequence_number = run.last.main_sequence_number(),
+      .timestamp_ms =
+          google::protobuf::util::TimeUtil::TimestampToMilliseconds(run.last.info().time()),
+      .schema_id = workspace.table.current_schema_id};
+  if (parent != nullptr) snapshot.parent_id = parent->id;
+  if (workspace.table.format_version >= 3) {
+    snapshot.first_row_id = run.first_row_id;
+    snapshot.added_rows = run.last.next_row_id() - run.first_row_id;
+  }
+  SnapshotWriter writer(workspace, snapshot);
+  iceberg::SnapshotSummary counts;
+  RETURN_IF_ERROR(ScanRows<records::Delta>(
+      table.reader(), table.keys().Deltas().Between(run.first_version, run.last_version()),
+      [&](absl::string_view, const records::Delta& delta) -> absl::StatusOr<bool> {
+        ASSIGN_OR_RETURN(const std::vector<iceberg::DataFile> removed,
+                         FromRecords(delta.removed()));
+        for (const iceberg::DataFile& file : removed) counts.Removed(file);
+        RETURN_IF_ERROR(writer.Remove(removed));
+        for (const records::File& record : delta.added()) {
+          ASSIGN_OR_RETURN(iceberg::DataFile file, FromRecord(record));
+          counts.Added(file);
+          RETURN_IF_ERROR(writer.Add(std::move(file)));
+        }
+        return true;
+      }));
+  ASSIGN_OR_RETURN(snapshot.manifest_list, writer.Finish());
+  snapshot.summary = Summarize(run, counts, parent);
+  return snapshot;
+}
+
+absl::Status MovePointer(TableEdit& table, const records::Head& planned,
+                         const std::vector<Run>& runs, const MetadataFile& file) {
+  records::Head& head = table.mutable_head();
+  if (head.published_version() != planned.published_version()) return Stale();
+  head.set_published_version(planned.version());
+  head.set_metadata_location(file.location);
+  *head.mutable_published_main() = FilesOf(file.metadata->current_snapshot());
+  for (const Run& run : runs) {
+    records::Publication publication;
+    publication.set_snapshot_id(run.snapshot_id);
+    if (&run == &runs.back()) publication.set_metadata_location(file.location);
+    table.transaction().Put(table.keys().Publications().At(run.last_version()), publication);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Publisher::Publisher(Context& context) : context_(context) {
+  scheduler_.Start(kThreads, [this](const std::string& uuid) { PublishInBackground(uuid); });
+}
+
+absl::StatusOr<TableView> Publisher::Publish(const std::string& uuid, int64_t version) {
+  std::optional<KeyedLock> lock;
+  while (true) {
+    ASSIGN_OR_RETURN(TableView table, TableView::Open(context_.store, uuid));
+    if (table.head().published_version() >= std::min(version, table.version())) return table;
+    if (!lock) {
+      lock.emplace(locks_, uuid);  // Whoever held it may have done the work.
+      continue;
+    }
+    const absl::Status status = PublishAll(table);
+    if (status.ok() || IsStale(status)) continue;
+    RETURN_IF_ERROR(TableView::Open(context_.store, uuid).status());
+    return absl::UnavailableError(absl::StrCat(
+        "cannot publish ", wire::ToString(table.head().name()), ": ", status.message()));
+  }
+}
+
+absl::Status Publisher::PublishAll(const TableView& table) {
+  const records::Head& head = table.head();
+  ASSIGN_OR_RETURN(const Definition definition, context_.definitions.Newest(table));
+  MetadataFile before{head.metadata_location()};
+  ASSIGN_OR_RETURN(before.metadata, context_.metadata_files.Load(before.location));
+  ASSIGN_OR_RETURN(std::vector<Run> runs, PlanRuns(table));
+
+  SnapshotWriter::Workspace workspace{context_.warehouse, *definition, fingerprints_};
+  const absl::Cleanup discard_unseen = [&] {
+    for (const std::string& file : workspace.written) context_.metadata_files.Discard(file);
+  };
+  ASSIGN_OR_RETURN(workspace.manifests,
+                   ListManifests(context_.warehouse, *definition, head.published_main()));
+  iceberg::MetadataBuilder builder(*before.metadata, before.location, context_.NowMs());
+  for (Run& run : runs) {
+    ASSIGN_OR_RETURN(iceberg::Snapshot snapshot,
+                     WriteSnapshot(table, run, builder.table(), workspace));
+    run.snapshot_id = snapshot.id;
+    builder.AppendSnapshot(std::move(snapshot));
+  }
+  ASSIGN_OR_RETURN(iceberg::TableMetadata metadata, std::move(builder).Build());
+  ASSIGN_OR_RETURN(const MetadataFile after,
+                   context_.metadata_files.Write(std::move(metadata), table.version()));
+  workspace.written.push_back(after.location);
+
+  absl::Status moved = context_.Edit(
+      table.uuid(), [&](TableEdit& edit) { return MovePointer(edit, head, runs, after); });
+  if (MayHaveLanded(moved)) workspace.written.clear();
+  if (moved.ok()) context_.metadata_files.Retire(before, *after.metadata);
+  return moved;
+}
+
+void Publisher::PublishInBackground(const std::string& uuid) {
+  absl::StatusOr<TableView> table = TableView::Open(context_.store, uuid);
+  if (table.ok()) table = Publish(uuid, table->version());
+  if (table.ok() || absl::IsNotFound(table.status())) return;
+  log::Warning(table.status().message());
+  Schedule(uuid, kRetryDelay);
+}
+
+}  // namespace firn::catalog

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "server/base/scheduler.h"
+#include "server/catalog/context.h"
+#include "server/catalog/snapshot_writer.h"
+
+namespace firn::catalog {
+
+// Brings a table's Iceberg metadata up to date with its file commits, which go on meanwhile.
+// Thread-safe.
+class Publisher {
+ public:
+  explicit Publisher(Context& context);
+
+  // Returns the table once its pointer covers `version`. Callers that overlap share one publish.
+  // NOT_FOUND if the table has been dropped; any other failure is UNAVAILABLE.
+  absl::StatusOr<TableView> Publish(const std::string& uuid, int64_t version);
+
+  // Has the table published in the background, within `delay`.
+  void Schedule(const std::string& uuid, absl::Duration delay) { scheduler_.Schedule(uuid, delay); }
+  void Stop() { scheduler_.Stop(); }
+
+  // While the lock lives, this process writes no file of the table.
+  KeyedLock Pause(const std::string& uuid) { return {locks_, uuid}; }
+
+ private:
+  absl::Status PublishAll(const TableView& table);
+  void PublishInBackground(const std::string& uuid);
+
+  Context& context_;
+  Keyed<std::mutex> locks_;
+  Fingerprints fingerprints_{size_t{32} << 20};
+  Scheduler scheduler_;
+};
+
+}  // namespace firn::catalog

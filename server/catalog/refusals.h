@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "server/base/lru_cache.h"
+#include "server/catalog/table_view.h"
+#include "server/conflict/judge.h"
+
+namespace firn::catalog {
+
+// Turns broken rules into answers, and remembers the recent ones. Thread-safe.
+class Refusals {
+ public:
+  // ABORTED or FAILED_PRECONDITION with a v1::Conflict, unless the store cannot be read.
+  absl::Status Refuse(const TableView& table, const conflict::Violation& violation);
+
+  absl::StatusOr<v1::GetConflictResponse> Get(const v1::GetConflictRequest& request);
+
+ private:
+  LruCache<v1::Conflict> recent_{size_t{16} << 20};
+};
+
+}  // namespace firn::catalog

@@ -1,0 +1,196 @@
+#include "server/catalog/snapshot_writer.h"
+
+#include <algorithm>
+#include <bit>
+#include <tuple>
+
+#include "absl/hash/hash.h"
+#include "server/catalog/manifests.h"
+#include "server/catalog/metadata_files.h"
+#include "util/arithmetic.h"
+#include "util/status.h"
+#include "util/text.h"
+#include "util/uuid.h"
+
+namespace firn::catalog {
+namespace {
+
+using iceberg::DataFile;
+using iceberg::EntryStatus;
+using iceberg::FileId;
+using iceberg::ManifestEntry;
+using iceberg::ManifestFile;
+
+// A manifest is closed at either size, which bounds the cost of removing one file from it.
+constexpr int64_t kFullEntries = 8192;
+constexpr int64_t kFullBytes = int64_t{8} << 20;
+// Manifests under half full are merged once this many are of one tier. The tiers grow by the same
+// factor, so an entry is copied at most four times.
+constexpr int kMergeFanIn = 8;
+
+bool IsSmall(const ManifestFile& manifest) {
+  return manifest.live_files() < kFullEntries / 2 && manifest.length < kFullBytes / 2;
+}
+
+int Tier(const ManifestFile& manifest) {
+  constexpr int kBitsPerTier = std::countr_zero(unsigned{kMergeFanIn});
+  return (static_cast<int>(std::bit_width<uint64_t>(manifest.live_files())) - 1) / kBitsPerTier;
+}
+
+size_t Hash(const DataFile& file) { return absl::Hash<FileId>()(file.id()); }
+
+std::shared_ptr<const std::vector<size_t>> Remember(Fingerprints& fingerprints, std::string path,
+                                                    std::vector<size_t> hashes) {
+  std::ranges::sort(hashes);
+  const size_t bytes = (2 * path.size()) + (hashes.capacity() * sizeof(size_t));
+  return fingerprints.Insert(std::move(path), std::move(hashes), bytes);
+}
+
+}  // namespace
+
+SnapshotWriter::SnapshotWriter(Workspace& workspace, const iceberg::Snapshot& snapshot)
+    : workspace_(workspace),
+      snapshot_(snapshot),
+      inherited_(std::exchange(workspace.manifests, {})) {
+  // A manifest that holds only DELETED entries matters only to its own snapshot.
+  std::erase_if(inherited_,
+                [](const ManifestFile& manifest) { return manifest.live_files() == 0; });
+  NumberInheritedRows();
+}
+
+// The first commit after an upgrade to format 3 has set aside these ids, before those of its files.
+void SnapshotWriter::NumberInheritedRows() {
+  if (!snapshot_.first_row_id) return;
+  int64_t next = *snapshot_.first_row_id;
+  for (ManifestFile& manifest : inherited_) {
+    if (manifest.holds_deletes || manifest.first_row_id) continue;
+    manifest.first_row_id = std::exchange(next, SaturatingAdd(next, manifest.live_rows()));
+  }
+}
+
+absl::Status SnapshotWriter::Add(DataFile file) {
+  return Emit(
+      {.status = EntryStatus::kAdded, .snapshot_id = snapshot_.id, .file = std::move(file)});
+}
+
+absl::Status SnapshotWriter::Remove(const std::vector<DataFile>& files) {
+  if (files.empty()) return absl::OkStatus();
+  absl::flat_hash_set<FileId> doomed;
+  std::map<Kind, std::vector<size_t>> hashes;
+  for (const DataFile& file : files) {
+    doomed.insert(file.id());
+    hashes[{file.spec_id, !file.is_data()}].push_back(Hash(file));
+  }
+  // Look first where the first file's sequence number says that it is.
+  std::ranges::stable_partition(inherited_, [&](const ManifestFile& manifest) {
+    const int64_t number = files.front().sequence_number;
+    return manifest.min_sequence_number <= number && number <= manifest.sequence_number;
+  });
+  for (auto manifest = inherited_.begin(); manifest != inherited_.end() && !doomed.empty();) {
+    ASSIGN_OR_RETURN(const bool hit,
+                     MightHold(*manifest, hashes[{manifest->spec_id, manifest->holds_deletes}]));
+    if (hit) RETURN_IF_ERROR(Absorb(*manifest, doomed));
+    manifest = hit ? inherited_.erase(manifest) : manifest + 1;
+  }
+  if (doomed.empty()) return absl::OkStatus();
+  return absl::DataLossError(absl::StrCat("no manifest lists ", Quoted(doomed.begin()->path)));
+}
+
+absl::StatusOr<bool> SnapshotWriter::MightHold(const ManifestFile& manifest,
+                                               const std::vector<size_t>& hashes) {
+  if (hashes.empty()) return false;
+  auto held = workspace_.fingerprints.Find(manifest.path);
+  if (held == nullptr) {
+    std::vector<size_t> found;
+    RETURN_IF_ERROR(ForEachLiveEntry(workspace_.warehouse, workspace_.table, manifest,
+                                     [&](const ManifestEntry& entry) {
+                                       found.push_back(Hash(entry.file));
+                                       return absl::OkStatus();
+                                     }));
+    held = Remember(workspace_.fingerprints, manifest.path, std::move(found));
+  }
+  return std::ranges::any_of(hashes,
+                             [&](size_t hash) { return std::ranges::binary_search(*held, hash); });
+}
+
+absl::Status SnapshotWriter::Absorb(const ManifestFile& manifest,
+                                    absl::flat_hash_set<FileId>& doomed) {
+  workspace_.fingerprints.Erase(manifest.path);
+  return ForEachLiveEntry(workspace_.warehouse, workspace_.table, manifest,
+                          [&](ManifestEntry entry) {
+                            entry.status = EntryStatus::kExisting;
+                            if (!doomed.empty() && doomed.erase(entry.file.id()) > 0) {
+                              entry.status = EntryStatus::kDeleted;
+                              entry.snapshot_id = snapshot_.id;
+                            }
+                            return Emit(entry);
+                          });
+}
+
+absl::Status SnapshotWriter::MergeSmallManifests() {
+  if (!workspace_.table.BoolProperty("commit.manifest-merge.enabled", true))
+    return absl::OkStatus();
+  const auto group = [](const ManifestFile& manifest) {
+    return std::tuple(manifest.spec_id, manifest.holds_deletes, Tier(manifest));
+  };
+  std::map<std::tuple<int32_t, bool, int>, int> sizes;
+  for (const ManifestFile& manifest : inherited_) {
+    if (IsSmall(manifest) && CheckWritable(workspace_.table, manifest.spec_id).ok()) {
+      ++sizes[group(manifest)];
+    }
+  }
+  const auto merged = std::ranges::stable_partition(inherited_, [&](const ManifestFile& manifest) {
+    return !IsSmall(manifest) || sizes[group(manifest)] < kMergeFanIn;
+  });
+  absl::flat_hash_set<FileId> none;
+  for (const ManifestFile& manifest : merged) RETURN_IF_ERROR(Absorb(manifest, none));
+  inherited_.erase(merged.begin(), merged.end());
+  return absl::OkStatus();
+}
+
+absl::Status SnapshotWriter::Emit(const ManifestEntry& entry) {
+  const Kind kind(entry.file.spec_id, !entry.file.is_data());
+  auto output = open_.find(kind);
+  if (output == open_.end()) {
+    const ManifestFile manifest{
+        .path = absl::StrCat(MetadataFolder(workspace_.table), NewUuid(), "-m0.avro"),
+        .spec_id = kind.first,
+        .holds_deletes = kind.second,
+        .sequence_number = snapshot_.sequence_number,
+        .snapshot_id = snapshot_.id,
+        // Nothing inherits it, as every entry states its own; but unset would mean unnumbered.
+        .first_row_id = kind.second ? std::nullopt : snapshot_.first_row_id};
+    output = open_.emplace(kind, Output{{workspace_.table, manifest}}).first;
+  }
+  iceberg::ManifestWriter& writer = output->second.writer;
+  writer.Add(entry);
+  if (entry.is_live()) output->second.hashes.push_back(Hash(entry.file));
+  if (writer.entries() < kFullEntries && writer.size() < kFullBytes) return absl::OkStatus();
+  return Close(open_.extract(output).mapped());
+}
+
+absl::Status SnapshotWriter::Close(Output& output) {
+  auto [manifest, contents] = output.writer.Finish();
+  RETURN_IF_ERROR(Write(manifest.path, contents));
+  Remember(workspace_.fingerprints, manifest.path, std::move(output.hashes));
+  workspace_.manifests.push_back(std::move(manifest));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> SnapshotWriter::Finish() {
+  RETURN_IF_ERROR(MergeSmallManifests());
+  for (auto& [kind, output] : open_) RETURN_IF_ERROR(Close(output));
+  std::ranges::move(inherited_, std::back_inserter(workspace_.manifests));
+  std::string path = absl::StrCat(MetadataFolder(workspace_.table), "snap-", snapshot_.id, "-1-",
+                                  NewUuid(), ".avro");
+  RETURN_IF_ERROR(Write(
+      path, WriteManifestList(workspace_.table.format_version, snapshot_, workspace_.manifests)));
+  return path;
+}
+
+absl::Status SnapshotWriter::Write(const std::string& path, const std::string& contents) {
+  workspace_.written.push_back(path);
+  return workspace_.warehouse.Write(path, contents);
+}
+
+}  // namespace firn::catalog

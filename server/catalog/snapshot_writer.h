@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "iceberg/manifest_writer.h"
+#include "server/base/lru_cache.h"
+#include "server/warehouse/warehouse.h"
+
+namespace firn::catalog {
+
+// By manifest path: the sorted hashes of its live files' ids. Saves reading a manifest to learn
+// that it lacks a file.
+using Fingerprints = LruCache<std::vector<size_t>>;
+
+// Writes the manifests and the manifest list of one snapshot. Its cost follows what changes: of the
+// parent's manifests it rewrites only those that lose a file, and small ones that have piled up.
+class SnapshotWriter {
+ public:
+  // What the snapshots of one publish share.
+  struct Workspace {
+    warehouse::Warehouse& warehouse;
+    const iceberg::TableDefinition& table;
+    Fingerprints& fingerprints;
+    std::vector<iceberg::ManifestFile> manifests;  // The parent's; Finish makes them the child's.
+    std::vector<std::string> written;              // Every file, for cleaning up after a failure.
+  };
+
+  SnapshotWriter(Workspace& workspace, const iceberg::Snapshot& snapshot);
+
+  absl::Status Add(iceberg::DataFile file);
+  // DATA_LOSS if the parent lacks one of them.
+  absl::Status Remove(const std::vector<iceberg::DataFile>& files);
+  // Returns the location of the manifest list.
+  absl::StatusOr<std::string> Finish();
+
+ private:
+  // A manifest holds one spec, and either data files or delete files.
+  using Kind = std::pair<int32_t, bool>;
+  struct Output {
+    iceberg::ManifestWriter writer;
+    std::vector<size_t> hashes;
+  };
+
+  void NumberInheritedRows();
+  absl::StatusOr<bool> MightHold(const iceberg::ManifestFile& manifest,
+                                 const std::vector<size_t>& hashes);
+  // Copies a manifest's live entries to our own, and takes those that it deletes out of `doomed`.
+  absl::Status Absorb(const iceberg::ManifestFile& manifest,
+                      absl::flat_hash_set<iceberg::FileId>& doomed);
+  absl::Status MergeSmallManifests();
+  absl::Status Emit(const iceberg::ManifestEntry& entry);
+  absl::Status Close(Output& output);
+  absl::Status Write(const std::string& path, const std::string& contents);
+
+  Workspace& workspace_;
+  const iceberg::Snapshot& snapshot_;
+  std::vector<iceberg::ManifestFile> inherited_;
+  std::map<Kind, Output> open_;
+};
+
+}  // namespace firn::catalog

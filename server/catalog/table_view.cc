@@ -1,0 +1,155 @@
+#include "server/catalog/table_view.h"
+
+#include <algorithm>
+
+#include <google/protobuf/util/time_util.h>
+
+namespace firn::catalog {
+namespace {
+
+absl::StatusOr<records::Head> ReadHead(const store::Reader& reader, const std::string& uuid) {
+  ASSIGN_OR_RETURN(std::optional<records::Head> head,
+                   FindRow<records::Head>(reader, keys::Table(uuid).Head()));
+  if (!head) return absl::NotFoundError("the table has been dropped");
+  return *std::move(head);
+}
+
+bool IsPending(const records::Head& head) {
+  return std::min(head.published_version(), head.indexed_version()) < head.version();
+}
+
+}  // namespace
+
+absl::Status NoSuchTable(const v1::TableName& name) {
+  return absl::NotFoundError(absl::StrCat("Table does not exist: ", wire::ToString(name)));
+}
+
+absl::StatusOr<std::string> FindTable(const store::Reader& reader, const v1::TableName& name) {
+  ASSIGN_OR_RETURN(const auto owner, FindRow<records::Owner>(reader, keys::TableName(name)));
+  if (!owner) return NoSuchTable(name);
+  return owner->table_uuid();
+}
+
+records::Owner OwnerRecord(const std::string& uuid) {
+  records::Owner owner;
+  owner.set_table_uuid(uuid);
+  return owner;
+}
+
+absl::StatusOr<TableView> TableView::Open(const store::Store& store, const v1::TableName& name) {
+  ASSIGN_OR_RETURN(std::unique_ptr<store::Reader> snapshot, store.Snapshot());
+  ASSIGN_OR_RETURN(const std::string uuid, FindTable(*snapshot, name));
+  return Over(std::move(snapshot), uuid);
+}
+
+absl::StatusOr<TableView> TableView::Open(const store::Store& store, const std::string& uuid) {
+  ASSIGN_OR_RETURN(std::unique_ptr<store::Reader> snapshot, store.Snapshot());
+  return Over(std::move(snapshot), uuid);
+}
+
+absl::StatusOr<TableView> TableView::Over(std::unique_ptr<store::Reader> snapshot,
+                                          const std::string& uuid) {
+  ASSIGN_OR_RETURN(records::Head head, ReadHead(*snapshot, uuid));
+  TableView view(*snapshot, std::move(head));
+  view.snapshot_ = std::move(snapshot);
+  return view;
+}
+
+v1::TableVersion TableView::At(int64_t version) const {
+  v1::TableVersion at;
+  at.set_table_uuid(uuid());
+  at.set_version(version);
+  return at;
+}
+
+absl::StatusOr<records::LogEntry> TableView::Entry(int64_t version) const {
+  return LoadRow<records::LogEntry>(reader(), keys_.Log().At(version));
+}
+
+absl::StatusOr<v1::CommitInfo> TableView::Info(const records::LogEntry& entry) const {
+  v1::CommitInfo info = entry.info();
+  if (entry.has_pointer() || info.version() > head_.published_version()) return info;
+  const store::Range from_here = keys_.Publications().Between(info.version(), version());
+  ASSIGN_OR_RETURN(const auto publication, FirstRow<records::Publication>(reader(), from_here));
+  if (!publication) return DamagedRow(from_here.begin);
+  info.set_snapshot_id(publication->record.snapshot_id());
+  return info;
+}
+
+absl::StatusOr<v1::CommitInfo> TableView::Info(int64_t version) const {
+  ASSIGN_OR_RETURN(const records::LogEntry entry, Entry(version));
+  return Info(entry);
+}
+
+absl::StatusOr<std::optional<records::Receipt>> TableView::FindReceipt(
+    const std::string& commit_id) const {
+  return FindRow<records::Receipt>(reader(), keys_.Receipt(commit_id));
+}
+
+absl::StatusOr<std::optional<StreamMark>> TableView::MarkAt(const std::string& app_id,
+                                                            int64_t version) const {
+  return FirstMark(keys_.Stream(app_id).Between(0, version), store::Order::kDescending);
+}
+
+absl::StatusOr<std::optional<StreamMark>> TableView::MarkAfter(const std::string& app_id,
+                                                               int64_t version) const {
+  return FirstMark(keys_.Stream(app_id).Between(version + 1, head_.version()),
+                   store::Order::kAscending);
+}
+
+absl::StatusOr<std::optional<StreamMark>> TableView::FirstMark(const store::Range& range,
+                                                               store::Order order) const {
+  ASSIGN_OR_RETURN(const auto row, FirstRow<records::Number>(reader(), range, order));
+  if (!row) return std::nullopt;
+  return StreamMark{keys::Series::VersionOf(row->key), row->record.value()};
+}
+
+absl::StatusOr<TableEdit> TableEdit::Open(Transaction& transaction, const std::string& uuid) {
+  RETURN_IF_ERROR(transaction.Guard(keys::Table(uuid).Head()));
+  ASSIGN_OR_RETURN(records::Head head, ReadHead(transaction, uuid));
+  return TableEdit(transaction, std::move(head));
+}
+
+TableEdit::TableEdit(Transaction& transaction, records::Head head)
+    : TableView(transaction, std::move(head)),
+      transaction_(&transaction),
+      was_pending_(IsPending(this->head())) {}
+
+void TableEdit::Append(records::LogEntry entry, const std::string& digest, absl::Time now) {
+  records::Head& head = mutable_head();
+  head.set_version(head.version() + 1);
+  // History stays in order when the clock steps back.
+  head.set_last_commit_micros(std::max(head.last_commit_micros(), absl::ToUnixMicros(now)));
+
+  v1::CommitInfo& info = *entry.mutable_info();
+  info.set_version(version());
+  *info.mutable_time() =
+      google::protobuf::util::TimeUtil::MicrosecondsToTimestamp(head.last_commit_micros());
+  entry.set_definition_version(head.definition_version());
+  entry.set_main_sequence_number(head.main_sequence_number());
+  transaction_->Put(keys().Log().At(version()), entry);
+
+  if (!info.commit_id().empty()) {
+    records::Receipt receipt;
+    receipt.set_version(version());
+    receipt.set_digest(digest);
+    transaction_->Put(keys().Receipt(info.commit_id()), receipt);
+  }
+  if (info.has_stream()) {
+    records::Number batch;
+    batch.set_value(info.stream().batch());
+    transaction_->Put(keys().Stream(info.stream().app_id()).At(version()), batch);
+  }
+}
+
+void TableEdit::Save() {
+  // A file commit needs a current index and a pointer commit current metadata, so never both lag.
+  FIRN_CHECK(std::max(head().published_version(), head().indexed_version()) == version());
+  transaction_->Put(keys().Head(), head());
+  const bool pending = IsPending(head());
+  if (pending && !was_pending_) transaction_->Put(keys::Pending(uuid()), OwnerRecord(uuid()));
+  if (!pending && was_pending_) transaction_->Delete(keys::Pending(uuid()));
+  was_pending_ = pending;
+}
+
+}  // namespace firn::catalog

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "server/store/store.h"
+
+namespace google::protobuf {
+class MessageLite;
+}
+
+namespace firn::catalog {
+
+// One batch for the store while it is being built. Reads see the writes made so far.
+class Transaction final : public store::Reader {
+ public:
+  explicit Transaction(const store::Reader& store) : store_(store) {}
+
+  absl::StatusOr<store::MaybeValue> Get(const std::string& key) const override;
+  // `visit` must not write.
+  absl::Status Scan(const store::Range& range, store::Order order,
+                    store::Visitor visit) const override;
+
+  // Makes the batch conditional on the row being as the store has it now. Guard a row before
+  // reading anything that it stands for.
+  absl::Status Guard(const std::string& key);
+
+  void Put(std::string key, const google::protobuf::MessageLite& record);
+  void Delete(std::string key);
+  // Takes effect last, and reads do not see it.
+  void Clear(store::Range range);
+
+  // Keeps, or takes back, the writes since either was last called.
+  void Keep();
+  void Undo();
+
+  const store::Batch& batch() const { return batch_; }
+  size_t written_bytes() const { return written_bytes_; }
+
+ private:
+  void Write(std::string key, store::MaybeValue value);
+
+  const store::Reader& store_;
+  store::Batch batch_;
+  size_t written_bytes_ = 0;
+  // Each write since Keep, with the pending write that it replaced, if any.
+  std::vector<std::pair<store::Rows::iterator, std::optional<store::MaybeValue>>> undo_;
+  size_t kept_clears_ = 0;
+};
+
+}  // namespace firn::catalog

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+
+#include "server/catalog/context.h"
+#include "server/catalog/publisher.h"
+
+namespace firn::catalog {
+
+// Keeps the two kinds of commit from starving each other. It only affects who goes first: every
+// write is still conditional on the table's version. Thread-safe.
+class Turns {
+ public:
+  Turns(Context& context, Publisher& publisher) : context_(context), publisher_(publisher) {}
+
+  // Calls `attempt` with the table fully published, until it returns something other than Stale.
+  // From the second try on, a lease in the store holds file commits back.
+  absl::Status WithCurrentMetadata(const std::string& uuid,
+                                   absl::FunctionRef<absl::Status(const TableView&)> attempt);
+
+  // While the lock lives, this process makes no pointer commit on the table.
+  KeyedLock HoldPointerCommits(const std::string& uuid) { return {pointer_locks_, uuid}; }
+
+  bool IsLeased(const records::Head& head) const;
+  // Returns when the table's lease may have ended.
+  void AwaitLease(const std::string& uuid);
+
+ private:
+  absl::Status SetLease(const std::string& uuid, absl::Time expiry);
+
+  Context& context_;
+  Publisher& publisher_;
+  Keyed<std::mutex> pointer_locks_;
+};
+
+}  // namespace firn::catalog

@@ -1,0 +1,146 @@
+#include "server/catalog/upkeep.h"
+
+#include <algorithm>
+
+#include "server/base/limits.h"
+#include "server/base/log.h"
+#include "server/catalog/file_index.h"
+#include "server/catalog/file_record.h"
+#include "server/catalog/names.h"
+
+namespace firn::catalog {
+namespace {
+
+constexpr absl::Duration kPurgeRetryDelay = absl::Seconds(30);
+constexpr absl::Duration kLongestTrimInterval = absl::Minutes(10);
+// Keeps one step short, as commits wait behind it.
+constexpr int kVersionsPerStep = 200;
+
+// The log entry after the oldest, if the oldest version can go. A version serves as a base until
+// its successor is past the retention time, however old it is itself.
+absl::StatusOr<std::optional<records::LogEntry>> ExpiredSuccessor(const TableView& table,
+                                                                  absl::Time cutoff) {
+  const records::Head& head = table.head();
+  if (head.oldest_version() >= std::min(head.published_version(), head.indexed_version()))
+    return std::nullopt;
+  ASSIGN_OR_RETURN(records::LogEntry next, table.Entry(head.oldest_version() + 1));
+  const auto& time = next.info().time();
+  if (absl::FromUnixSeconds(time.seconds()) + absl::Nanoseconds(time.nanos()) > cutoff)
+    return std::nullopt;
+  return next;
+}
+
+// Deletes all that only the oldest version needs.
+absl::Status DropOldest(TableEdit& table, const records::LogEntry& next) {
+  Transaction& transaction = table.transaction();
+  const keys::Table& keys = table.keys();
+  const int64_t oldest = table.head().oldest_version();
+  ASSIGN_OR_RETURN(const records::LogEntry entry, table.Entry(oldest));
+  transaction.Delete(keys.Log().At(oldest));
+  transaction.Delete(keys.Receipt(entry.info().commit_id()));
+  transaction.Delete(keys.Publications().At(oldest));
+  transaction.Delete(keys.Deltas().At(oldest));
+  if (entry.definition_version() != next.definition_version()) {
+    transaction.Delete(keys.Definitions().At(entry.definition_version()));
+  }
+  ASSIGN_OR_RETURN(const auto delta,
+                   FindRow<records::Delta>(transaction, keys.Deltas().At(oldest + 1)));
+  if (delta) {
+    for (const records::File& file : delta->removed()) {
+      RETURN_IF_ERROR(file_index::Forget(table, IdOf(file), oldest + 1));
+    }
+  }
+  // A stream's last mark never expires.
+  if (next.info().has_stream()) {
+    const std::string& app_id = next.info().stream().app_id();
+    ASSIGN_OR_RETURN(const auto superseded, table.MarkAt(app_id, oldest));
+    if (superseded) transaction.Delete(keys.Stream(app_id).At(superseded->version));
+  }
+  table.mutable_head().set_oldest_version(oldest + 1);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Upkeep::Upkeep(Context& context) : context_(context) {
+  purges_.Start(1, [this](const std::string& uuid) { Purge(uuid); });
+  trims_.Start(1, [this](const std::string&) {
+    if (const absl::Status trimmed = TrimHistory(); !trimmed.ok()) log::Warning(trimmed.message());
+    ScheduleTrim();
+  });
+  ScheduleTrim();
+}
+
+void Upkeep::Stop() {
+  stopping_ = true;
+  purges_.Stop();
+  trims_.Stop();
+}
+
+void Upkeep::ScheduleTrim() {
+  trims_.Schedule("", std::clamp(context_.options.retention / 4, absl::Milliseconds(100),
+                                 kLongestTrimInterval));
+}
+
+void Upkeep::Purge(const std::string& uuid) {
+  const absl::Status purged = TryPurge(uuid);
+  if (purged.ok()) return;
+  log::Warning("cannot purge table ", uuid, " yet: ", purged.message());
+  purges_.Schedule(uuid, kPurgeRetryDelay);
+}
+
+absl::Status Upkeep::TryPurge(const std::string& uuid) {
+  const KeyedLock lock(purge_locks_, uuid);
+  ASSIGN_OR_RETURN(const auto found,
+                   FindRow<records::Tombstone>(context_.store, keys::Tombstone(uuid)));
+  if (!found || found->purge_locations().empty()) return absl::OkStatus();
+  for (const std::string& location : found->purge_locations()) {
+    RETURN_IF_ERROR(context_.warehouse.DeleteAllUnder(location));
+  }
+  return context_.pipeline.Run([&](Transaction& transaction) {
+    records::Tombstone tombstone = *found;
+    for (const std::string& location : tombstone.purge_locations())
+      transaction.Delete(keys::Location(location));
+    tombstone.clear_purge_locations();
+    transaction.Put(keys::Tombstone(uuid), tombstone);
+    transaction.Delete(keys::Pending(uuid));
+    return GuardNames(transaction);
+  });
+}
+
+absl::Status Upkeep::TrimHistory() {
+  absl::Status first_failure;
+  // A page at a time, so that no iterator pins the store's memory while tables are trimmed.
+  NamePage page;
+  do {
+    ASSIGN_OR_RETURN(
+        page, ListNames(context_.store, keys::AllTables(), limits::kMaxPageSize, page.next_token));
+    for (const std::string& name : page.names) {
+      ASSIGN_OR_RETURN(const auto owner,
+                       FindRow<records::Owner>(context_.store, keys::AllTables() + name));
+      const absl::Status trimmed = owner ? Trim(owner->table_uuid()) : absl::OkStatus();
+      if (!absl::IsNotFound(trimmed)) first_failure.Update(Within(trimmed, "cannot trim history"));
+    }
+  } while (!page.next_token.empty() && !stopping_);
+  return first_failure;
+}
+
+absl::Status Upkeep::Trim(const std::string& uuid) {
+  const absl::Time cutoff = context_.clock.Now() - context_.options.retention;
+  while (!stopping_) {
+    ASSIGN_OR_RETURN(const TableView view, TableView::Open(context_.store, uuid));
+    ASSIGN_OR_RETURN(const auto due, ExpiredSuccessor(view, cutoff));
+    if (!due) break;
+    RETURN_IF_ERROR(context_.Edit(uuid, [&](TableEdit& table) -> absl::Status {
+      for (int i = 0; i < kVersionsPerStep; ++i) {
+        ASSIGN_OR_RETURN(const auto next, ExpiredSuccessor(table, cutoff));
+        if (!next) break;
+        RETURN_IF_ERROR(DropOldest(table, *next));
+      }
+      return absl::OkStatus();
+    }));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace firn::catalog

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <atomic>
+#include <string>
+
+#include "server/base/scheduler.h"
+#include "server/catalog/context.h"
+
+namespace firn::catalog {
+
+// Deletes what is no longer needed: old history, and the files of purged tables. Thread-safe.
+class Upkeep {
+ public:
+  explicit Upkeep(Context& context);
+
+  // Deletes the files of a table that was dropped with a purge. If that fails, it is tried again in
+  // the background, also after a restart.
+  void Purge(const std::string& uuid);
+  void SchedulePurge(const std::string& uuid) { purges_.Schedule(uuid, absl::ZeroDuration()); }
+
+  // Trims every table to the retention time. Also runs by itself.
+  absl::Status TrimHistory();
+
+  void Stop();
+
+ private:
+  absl::Status TryPurge(const std::string& uuid);
+  absl::Status Trim(const std::string& uuid);
+  void ScheduleTrim();
+
+  Context& context_;
+  Keyed<std::mutex> purge_locks_;
+  std::atomic<bool> stopping_ = false;
+  Scheduler purges_;
+  Scheduler trims_;
+};
+
+}  // namespace firn::catalog

@@ -1,0 +1,197 @@
+#include "server/catalog/validation.h"
+
+#include <algorithm>
+#include <array>
+
+#include <openssl/evp.h>
+
+#include "absl/strings/match.h"
+#include "server/catalog/file_index.h"
+#include "server/catalog/file_record.h"
+
+namespace firn::catalog {
+namespace {
+
+using conflict::Rule;
+using iceberg::DataFile;
+
+absl::StatusOr<conflict::Rival> ReadRival(const TableView& table, int64_t version,
+                                          const records::Delta& delta) {
+  conflict::Rival rival{.version = version, .operation = delta.operation()};
+  ASSIGN_OR_RETURN(rival.added, FromRecords(delta.added()));
+  ASSIGN_OR_RETURN(rival.removed, FromRecords(delta.removed()));
+  for (const DataFile& file : rival.added) {
+    if (file.target().empty()) continue;
+    ASSIGN_OR_RETURN(std::optional<DataFile> target,
+                     file_index::Find(table, {std::string(file.target())}, version));
+    if (target) rival.targets.push_back(*std::move(target));
+  }
+  return rival;
+}
+
+// Rules 4 and 5, as far as they concern the base.
+absl::StatusOr<Base> ResolveBase(Context& context, const TableView& table,
+                                 const v1::TableVersion& stated, const v1::Change& change) {
+  RETURN_IF_ERROR(CheckBaseVersion(table, stated));
+  Base base{.version = stated.version(),
+            .stated = stated.version() >= table.head().oldest_version()};
+  if (!base.stated) base.version = table.version();
+  ASSIGN_OR_RETURN(base.definition, context.definitions.At(table, base.version));
+  const bool files_known = base.stated && base.version > table.head().last_gap_version();
+  if (files_known || ReadsNothing(change, base.definition->schema())) return base;
+  if (stated.version() > 0) return RefuseAsExpired(context, table, stated.version());
+  return base;  // ReadChange may have something more exact to say than that the base is missing.
+}
+
+}  // namespace
+
+std::string Digest(absl::string_view call,
+                   std::initializer_list<const google::protobuf::MessageLite*> parts) {
+  // No part has a map, so equal messages have equal bytes.
+  std::string bytes(call);
+  for (const auto* part : parts) {
+    absl::StrAppend(&bytes, " ", part->ByteSizeLong(), ":");
+    part->AppendToString(&bytes);
+  }
+  static const EVP_MD* const kSha256 = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
+  FIRN_CHECK(EVP_Digest(bytes.data(), bytes.size(), digest.data(), nullptr, kSha256, nullptr) == 1);
+  return {digest.begin(), digest.begin() + 16};
+}
+
+absl::StatusOr<std::optional<int64_t>> FindLanded(const TableView& table,
+                                                  const std::string& commit_id,
+                                                  const std::string& digest) {
+  ASSIGN_OR_RETURN(const auto receipt, table.FindReceipt(commit_id));
+  if (!receipt) return std::nullopt;
+  if (receipt->digest() == digest) return receipt->version();
+  return Invalid("commit_id ", Quoted(commit_id), " landed at version ", receipt->version(),
+                 " with a different change");
+}
+
+absl::Status CheckSameTable(Context& context, const TableView& table,
+                            const v1::TableVersion& base) {
+  if (base.table_uuid().empty() || absl::EqualsIgnoreCase(base.table_uuid(), table.uuid())) {
+    return absl::OkStatus();
+  }
+  return context.refusals.Refuse(
+      table, {Rule::kTableReplaced, 1,
+              "created the table that now has this name, which is not the one read"});
+}
+
+absl::Status CheckBaseVersion(const TableView& table, const v1::TableVersion& base) {
+  if (base.version() >= 0 && base.version() <= table.version()) return absl::OkStatus();
+  return Invalid("base.version is ", base.version(), ", but the table is at ", table.version());
+}
+
+absl::Status RefuseAsExpired(Context& context, const TableView& table, int64_t base_version) {
+  return context.refusals.Refuse(
+      table, {Rule::kHistoryExpired, 0,
+              absl::StrCat("The history back to version ", base_version, " is no longer kept")});
+}
+
+absl::StatusOr<Validation> Validation::Begin(Context& context, const TableView& table,
+                                             const v1::TableVersion& base, const v1::Change& change,
+                                             const std::string& app_id) {
+  FIRN_CHECK(table.head().indexed_version() == table.version());
+  ASSIGN_OR_RETURN(const Base resolved, ResolveBase(context, table, base, change));
+  absl::StatusOr<conflict::Change> read = ReadChange(change, table, resolved);
+  if (absl::IsInvalidArgument(read.status())) return Invalid("change.", read.status().message());
+  RETURN_IF_ERROR(read.status());
+  if (!resolved.stated && !read->is_blind()) {
+    return Invalid("base.version is required, as the change removes files or read rows");
+  }
+  Validation validation(context, table, resolved.version, app_id, *std::move(read));
+  RETURN_IF_ERROR(validation.ConsiderOwnSchema(table));
+  RETURN_IF_ERROR(validation.ConsiderSince(table));
+  if (const auto& verdict = validation.judge_.verdict())
+    return context.refusals.Refuse(table, *verdict);
+  return validation;
+}
+
+Validation::Validation(Context& context, const TableView& table, int64_t base_version,
+                       std::string app_id, conflict::Change change)
+    : context_(&context),
+      base_version_(base_version),
+      judged_version_(table.version()),
+      app_id_(std::move(app_id)),
+      change_(std::make_unique<const conflict::Change>(std::move(change))),
+      judge_(*change_) {}
+
+absl::Status Validation::Finish(const TableView& table) const {
+  const records::Head& head = table.head();
+  if (std::max(head.last_pointer_version(), head.oldest_version()) > judged_version_)
+    return Stale();
+  if (!app_id_.empty()) {
+    // Whether that batch is a replay or a rival depends on the base, so leave it to rules 3 and 8.
+    ASSIGN_OR_RETURN(const auto mark, table.MarkAfter(app_id_, judged_version_));
+    if (mark) return Stale();
+  }
+  conflict::Judge judge = judge_;
+  RETURN_IF_ERROR(ConsiderFiles(table, judged_version_ + 1, table.version(), judge));
+  if (!judge.verdict()) RETURN_IF_ERROR(FindDuplicates(table, judge));
+  const auto& verdict = judge.verdict();
+  return verdict ? context_->refusals.Refuse(table, *verdict) : absl::OkStatus();
+}
+
+// Files written with a schema from before the base may have been ruled out before the base, too.
+absl::Status Validation::ConsiderOwnSchema(const TableView& table) {
+  if (change_->schema->id() == change_->table->current_schema_id) return absl::OkStatus();
+  return context_->definitions.ForEach(
+      table, 0, base_version_,
+      [&](int64_t version, const Definition& then) {
+        if (then->current_schema_id == change_->schema->id()) return false;
+        std::optional<std::string> deed = FindIncompatibility(*change_, *then);
+        if (deed) judge_.Report({Rule::kSchemaIncompatible, version, *deed});
+        return deed.has_value();
+      },
+      store::Order::kDescending);
+}
+
+absl::Status Validation::ConsiderSince(const TableView& table) {
+  int64_t next = base_version_ + 1;
+  RETURN_IF_ERROR(context_->definitions.ForEach(
+      table, next, table.version(),
+      [&](int64_t version, const Definition& definition) -> absl::StatusOr<bool> {
+        RETURN_IF_ERROR(ConsiderFiles(table, std::exchange(next, version), version - 1, judge_));
+        judge_.ConsiderDefinition(version, definition);
+        return true;
+      }));
+  RETURN_IF_ERROR(ConsiderFiles(table, next, table.version(), judge_));
+  if (app_id_.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const auto mark, table.MarkAfter(app_id_, base_version_));
+  if (mark) {
+    judge_.Report({Rule::kStreamTaken, mark->version,
+                   absl::StrCat("committed batch ", mark->batch, " of stream ", Quoted(app_id_))});
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Validation::ConsiderFiles(const TableView& table, int64_t first, int64_t last,
+                                       conflict::Judge& judge) const {
+  if (change_->is_blind() || first > last) return absl::OkStatus();
+  return ScanRows<records::Delta>(
+      table.reader(), table.keys().Deltas().Between(first, last),
+      [&](absl::string_view key, const records::Delta& delta) -> absl::StatusOr<bool> {
+        ASSIGN_OR_RETURN(const conflict::Rival rival,
+                         ReadRival(table, keys::Series::VersionOf(key), delta));
+        judge.ConsiderFiles(rival);
+        return true;
+      });
+}
+
+absl::Status Validation::FindDuplicates(const TableView& table, conflict::Judge& judge) const {
+  conflict::Violation duplicates{Rule::kDuplicateFile, table.version()};
+  for (const DataFile& file : change_->added) {
+    ASSIGN_OR_RETURN(const auto added_at, file_index::AddedAt(table, file.id(), table.version()));
+    if (!added_at) continue;
+    duplicates.winner = std::min(duplicates.winner, *added_at);
+    duplicates.files.push_back(file.path);
+  }
+  if (duplicates.files.empty()) return absl::OkStatus();
+  duplicates.deed = "already added a file that this commit adds";
+  judge.Report(std::move(duplicates));
+  return absl::OkStatus();
+}
+
+}  // namespace firn::catalog

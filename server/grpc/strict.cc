@@ -1,0 +1,61 @@
+#include "server/grpc/strict.h"
+
+#include "util/status.h"
+
+namespace firn::grpc_door {
+namespace {
+
+using google::protobuf::FieldDescriptor;
+using google::protobuf::Message;
+using google::protobuf::Reflection;
+
+// A failure's message starts where the path to `message` ends.
+absl::Status Check(const Message& message);
+
+absl::Status CheckField(const Message& message, const Reflection& reflection,
+                        const FieldDescriptor* field) {
+  if (field->cpp_type() == FieldDescriptor::CPPTYPE_ENUM) {
+    const int value = reflection.GetEnumValue(message, field);
+    if (field->enum_type()->FindValueByNumber(value) != nullptr) return absl::OkStatus();
+    return Invalid(" has the unknown value ", value);
+  }
+  if (!field->is_repeated()) {
+    return reflection.HasField(message, field) ? Check(reflection.GetMessage(message, field))
+                                               : absl::OkStatus();
+  }
+  for (int i = 0, size = reflection.FieldSize(message, field); i < size; ++i) {
+    const absl::Status status = Check(reflection.GetRepeatedMessage(message, field, i));
+    if (!status.ok()) return Invalid("[", i, "]", status.message());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Check(const Message& message) {
+  const Reflection& reflection = *message.GetReflection();
+  if (const auto& unknown = reflection.GetUnknownFields(message); !unknown.empty()) {
+    return Invalid(" has the unknown field number ", unknown.field(0).number());
+  }
+  const google::protobuf::Descriptor& descriptor = *message.GetDescriptor();
+  for (int i = 0; i < descriptor.field_count(); ++i) {
+    const FieldDescriptor* field = descriptor.field(i);
+    const bool is_enum =
+        field->cpp_type() == FieldDescriptor::CPPTYPE_ENUM && !field->is_repeated();
+    const bool is_message =
+        field->cpp_type() == FieldDescriptor::CPPTYPE_MESSAGE && !field->is_map();
+    if (!is_enum && !is_message) continue;
+    const absl::Status status = CheckField(message, reflection, field);
+    if (!status.ok()) return Invalid(".", field->name(), status.message());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status CheckAllKnown(const Message& message) {
+  const absl::Status status = Check(message);
+  return status.ok()
+             ? status
+             : Invalid("request", status.message(), "; the client may be newer than the server");
+}
+
+}  // namespace firn::grpc_door
