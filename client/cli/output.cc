@@ -1,0 +1,83 @@
+#include "client/cli/output.h"
+
+#include <algorithm>
+#include <iostream>
+
+#include <google/protobuf/util/json_util.h>
+#include <google/protobuf/wrappers.pb.h>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_format.h"
+#include "util/status.h"
+#include "util/text.h"
+
+namespace firn::cli {
+namespace {
+
+size_t CodePoints(const std::string& text) {
+  return std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
+}
+
+}  // namespace
+
+TextTable::TextTable(std::vector<std::string> headings) {
+  for (std::string& heading : headings) {
+    right_aligned_.push_back(heading.starts_with('>'));
+    if (right_aligned_.back()) heading.erase(0, 1);
+  }
+  if (!std::ranges::all_of(headings, &std::string::empty)) AddRow(std::move(headings));
+}
+
+void TextTable::AddRow(std::vector<std::string> cells) {
+  FIRN_CHECK(cells.size() == right_aligned_.size());
+  for (std::string& cell : cells) cell = Printable(cell);
+  rows_.push_back(std::move(cells));
+}
+
+void TextTable::Print() const {
+  std::vector<size_t> widths(right_aligned_.size());
+  for (const auto& row : rows_) {
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], CodePoints(row[i]));
+  }
+  for (const auto& row : rows_) {
+    std::string line;
+    for (size_t i = 0; i < row.size(); ++i) {
+      const std::string padding(widths[i] - CodePoints(row[i]), ' ');
+      absl::StrAppend(&line, right_aligned_[i] ? padding + row[i] : row[i] + padding, "  ");
+    }
+    std::cout << absl::StripTrailingAsciiWhitespace(line) << '\n';
+  }
+}
+
+void PrintLine(absl::string_view line) { std::cout << Printable(line) << '\n' << std::flush; }
+
+std::string ToJson(const google::protobuf::Message& message) {
+  google::protobuf::util::JsonPrintOptions options;
+  options.preserve_proto_field_names = true;
+  options.always_print_primitive_fields = true;
+  std::string json;
+  FIRN_CHECK(google::protobuf::util::MessageToJsonString(message, &json, options).ok());
+  return json;
+}
+
+std::string JsonString(const std::string& text) {
+  google::protobuf::StringValue value;
+  value.set_value(IsUtf8(text) ? text : Printable(text));
+  return ToJson(value);
+}
+
+void PrintJson(absl::string_view json) { std::cout << json << '\n' << std::flush; }
+
+std::string Count(int64_t count, const char* noun) {
+  return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
+}
+
+std::string FormatBytes(int64_t bytes) {
+  if (bytes < 1024) return absl::StrCat(bytes, " B");
+  auto size = static_cast<double>(bytes) / 1024;
+  const char* prefix = "KMGTPE";
+  for (; size >= 1024; size /= 1024) ++prefix;
+  return absl::StrFormat("%.1f %ciB", size, *prefix);
+}
+
+}  // namespace firn::cli

@@ -1,0 +1,80 @@
+// A client of firn-server. proto/firn/v1 documents the calls and their messages.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "firn/backoff.h"
+#include "firn/outcome.h"
+#include "firn/v1/catalog.pb.h"
+
+namespace firn {
+
+struct ClientOptions {
+  std::string address = "127.0.0.1:8180";
+  // The job's name, for commits that give none.
+  std::string writer;
+  // For each call but a watch.
+  absl::Duration timeout = absl::Seconds(60);
+  // For resending a commit whose outcome is unknown, and for resuming a watch.
+  Backoff resend;
+  // Takes a line about each resend and each attempt of a transaction. Unset: spdlog's standard
+  // error.
+  std::function<void(const std::string&)> log;
+};
+
+// The files of one version of a table that may hold matching rows.
+struct Scan {
+  v1::Table table;  // As it was at that version, without its pointer.
+  std::vector<v1::PlanScanResponse::Task> tasks;
+};
+
+// Thread-safe. Copies share one connection, which is made on first use and remade when it breaks.
+class Client {
+ public:
+  explicit Client(ClientOptions options = {});
+
+  // These three make a commit id if the request has none, and resend under it while the outcome is
+  // unknown or the server asks them to wait.
+  Outcome Commit(v1::CommitRequest request) const;
+  Outcome SwapPointer(v1::SwapPointerRequest request) const;
+  Outcome UpdateTable(v1::UpdateTableRequest request) const;
+
+  absl::StatusOr<Scan> PlanScan(const v1::PlanScanRequest& request) const;
+
+  // Calls `visit` with each commit, once and in order, until it returns false. Resumes by itself
+  // when the connection breaks.
+  absl::Status WatchTable(v1::WatchTableRequest request,
+                          const std::function<bool(const v1::CommitInfo&)>& visit) const;
+
+  // The rest are sent once.
+  absl::Status CreateNamespace(const v1::CreateNamespaceRequest& request) const;
+  absl::StatusOr<v1::GetNamespaceResponse> GetNamespace(
+      const v1::GetNamespaceRequest& request) const;
+  absl::StatusOr<v1::ListNamespacesResponse> ListNamespaces(
+      const v1::ListNamespacesRequest& request) const;
+  absl::StatusOr<v1::UpdateNamespaceResponse> UpdateNamespace(
+      const v1::UpdateNamespaceRequest& request) const;
+  absl::Status DropNamespace(const v1::DropNamespaceRequest& request) const;
+  absl::StatusOr<v1::Table> CreateTable(const v1::CreateTableRequest& request) const;
+  absl::StatusOr<v1::Table> RegisterTable(const v1::RegisterTableRequest& request) const;
+  absl::StatusOr<v1::Table> GetTable(const v1::GetTableRequest& request) const;
+  absl::StatusOr<v1::ListTablesResponse> ListTables(const v1::ListTablesRequest& request) const;
+  absl::Status RenameTable(const v1::RenameTableRequest& request) const;
+  absl::StatusOr<v1::DropTableResponse> DropTable(const v1::DropTableRequest& request) const;
+  absl::StatusOr<v1::ListHistoryResponse> ListHistory(const v1::ListHistoryRequest& request) const;
+  absl::StatusOr<v1::GetCommitResponse> GetCommit(const v1::GetCommitRequest& request) const;
+  absl::StatusOr<v1::GetStreamResponse> GetStream(const v1::GetStreamRequest& request) const;
+  absl::StatusOr<v1::GetConflictResponse> GetConflict(const v1::GetConflictRequest& request) const;
+
+  const ClientOptions& options() const;
+
+ private:
+  class Connection;
+  std::shared_ptr<const Connection> connection_;
+};
+
+}  // namespace firn

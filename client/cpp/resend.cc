@@ -1,0 +1,62 @@
+#include "client/cpp/resend.h"
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "util/text.h"
+#include "wire/details.h"
+
+namespace firn {
+namespace {
+
+using Kind = Outcome::Kind;
+
+Kind Classify(const absl::Status& status, const std::optional<v1::Conflict>& conflict) {
+  if (conflict && conflict->resolution() == v1::Conflict::RESOLUTION_RETRY) return Kind::kRetry;
+  if (conflict && conflict->resolution() == v1::Conflict::RESOLUTION_REPLAN) return Kind::kReplan;
+  switch (status.code()) {
+    case absl::StatusCode::kOk:
+      return Kind::kCommitted;
+    case absl::StatusCode::kUnavailable:
+    case absl::StatusCode::kDeadlineExceeded:
+    case absl::StatusCode::kCancelled:
+    case absl::StatusCode::kInternal:
+    case absl::StatusCode::kUnknown:
+      return Kind::kUnknown;
+    default:
+      return wire::GetRetryDelay(status) ? Kind::kRetry : Kind::kStop;
+  }
+}
+
+// Whether the answer also settles earlier sends: it must come from the table that they went to,
+// after the server has looked for the commit id there.
+bool Settles(const Outcome& outcome) {
+  if (outcome.conflict) return outcome.conflict->code() != v1::Conflict::CODE_TABLE_REPLACED;
+  return outcome.committed() || absl::IsInvalidArgument(outcome.status);
+}
+
+}  // namespace
+
+Outcome SendUntilCertain(const ClientOptions& options, const std::string& commit_id,
+                         absl::FunctionRef<absl::Status()> send) {
+  bool in_doubt = false;
+  for (int attempt = 1;; ++attempt) {
+    Outcome outcome{.commit_id = commit_id, .status = send()};
+    outcome.conflict = wire::GetConflict(outcome.status);
+    outcome.kind = Classify(outcome.status, outcome.conflict);
+    const std::optional<absl::Duration> asked = wire::GetRetryDelay(outcome.status);
+    const bool again = outcome.kind == Kind::kUnknown || asked.has_value();
+    in_doubt = outcome.kind == Kind::kUnknown || (in_doubt && !Settles(outcome));
+    if (!again || attempt >= options.resend.max_attempts) {
+      if (in_doubt) outcome.kind = Kind::kUnknown;
+      return outcome;
+    }
+    const absl::Duration delay =
+        options.resend.DelayAfter(attempt) + asked.value_or(absl::ZeroDuration());
+    options.log(absl::StrCat("resending commit ", Quoted(commit_id), " in ",
+                             absl::ToInt64Milliseconds(delay),
+                             " ms: ", Printable(outcome.status.message())));
+    absl::SleepFor(delay);
+  }
+}
+
+}  // namespace firn
