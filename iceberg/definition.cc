@@ -30,10 +30,7 @@ absl::Status CheckIds(const std::vector<T>& items, Id id_of, int32_t in_use, con
 }
 
 absl::Status CheckSource(const Schema& schema, int32_t source_id, const Transform& transform) {
-  // Format 1 keeps a dropped partition field as void, and its column may then go too.
-  if (transform.kind() == Transform::Kind::kVoid || source_id == kNoSourceId) {
-    return absl::OkStatus();
-  }
+  if (source_id == kNoSourceId) return absl::OkStatus();
   const Column* source = schema.Find(source_id);
   if (source == nullptr) return Invalid("source column ", source_id, " is not in the schema");
   if (source->repeated) return Invalid(Quoted(source->path), " is inside a list or map");
@@ -49,11 +46,17 @@ absl::Status CheckNewField(const SourcedField& field, const Schema& schema) {
   return Within(field.transform.CheckApplies(source->type()), "column ", Quoted(source->path));
 }
 
-absl::Status CheckDistinctFields(const PartitionSpec& spec) {
+absl::Status CheckNames(const PartitionSpec& spec, const Schema& schema) {
   absl::flat_hash_set<absl::string_view> names;
   absl::flat_hash_set<int32_t> ids;
   for (const PartitionField& field : spec.fields) {
     if (field.name.empty()) return Invalid("a partition field has no name");
+    // Iceberg's Java library would refuse to load the table, even over a spec that is out of use.
+    if (const Column* namesake = schema.Find(field.name);
+        namesake != nullptr && namesake->id() != field.source_id) {
+      return Invalid("column ", Quoted(field.name), " has the name of a field of partition spec ",
+                     spec.id);
+    }
     if (!names.insert(field.name).second || !ids.insert(field.field_id).second) {
       return Invalid("partition field ", Quoted(field.name), " repeats another's name or id");
     }
@@ -71,6 +74,8 @@ bool PartitionSpec::is_unpartitioned() const {
 
 absl::Status PartitionSpec::CheckFits(const Schema& schema) const {
   for (const PartitionField& field : fields) {
+    // Format 1 keeps a dropped partition field as void, and its column may then go too.
+    if (field.transform.kind() == Transform::Kind::kVoid) continue;
     RETURN_IF_ERROR(Within(CheckSource(schema, field.source_id, field.transform),
                            "partition field ", Quoted(field.name)));
   }
@@ -83,8 +88,8 @@ absl::Status PartitionSpec::CheckNew(const Schema& schema) const {
     if (field->name.empty() || std::ranges::count(fields, field->name, &PartitionField::name) > 1) {
       return Invalid("each partition field needs a name of its own");
     }
-    if (kind == Transform::Kind::kVoid) continue;
     RETURN_IF_ERROR(CheckNewField(*field, schema));
+    if (kind == Transform::Kind::kVoid) continue;
     const Column* namesake = schema.Find(field->name);
     if (namesake != nullptr &&
         (kind != Transform::Kind::kIdentity || namesake->id() != field->source_id)) {
@@ -153,7 +158,7 @@ absl::Status TableDefinition::Validate() const {
   if (schema().highest_field_id() > last_column_id) {
     return Invalid("'last-column-id' is below field id ", schema().highest_field_id());
   }
-  for (const PartitionSpec& each : specs) RETURN_IF_ERROR(CheckDistinctFields(each));
+  for (const PartitionSpec& each : specs) RETURN_IF_ERROR(CheckNames(each, schema()));
   RETURN_IF_ERROR(schema().CheckFormat(format_version));
   RETURN_IF_ERROR(spec().CheckFits(schema()));
   return sort_order().CheckFits(schema());

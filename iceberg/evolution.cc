@@ -56,6 +56,26 @@ absl::Status CheckEvolution(const TableDefinition& table, const Schema& next) {
   return absl::OkStatus();
 }
 
+const Column* FindRetyped(const Schema& written, const TableDefinition& table) {
+  for (const Column* column : written.columns()) {
+    const Column* now = table.FindColumn(column->id());
+    if (now != nullptr && !CanPromote(column->type(), now->type(), table.format_version))
+      return column;
+  }
+  return nullptr;
+}
+
+bool KeepsSpec(const TableDefinition& before, const TableDefinition& after, int32_t spec_id) {
+  const auto keeps = [&](const PartitionField& a, const PartitionField& b) {
+    // Format 3's further promotions would change the values.
+    return a.field_id == b.field_id && a.SameValues(b) &&
+           CanPromote(before.PartitionType(a), after.PartitionType(b), /*format_version=*/2);
+  };
+  const PartitionSpec* spec = after.FindSpec(spec_id);
+  return spec != nullptr &&
+         std::ranges::equal(before.FindSpec(spec_id)->fields, spec->fields, keeps);
+}
+
 const Column* FindNewlyRequired(const Schema& written, const Schema& next) {
   for (const Column* column : next.columns()) {
     if (!column->field->required) continue;

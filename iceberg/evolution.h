@@ -10,6 +10,12 @@ namespace firn::iceberg {
 // in their structs, and types only widen.
 absl::Status CheckEvolution(const TableDefinition& table, const Schema& next);
 
+// A column of `written` whose type in `table` is not a promotion of its own, or null.
+const Column* FindRetyped(const Schema& written, const TableDefinition& table);
+
+// Whether `after` gives the partitions of this spec of `before` the same meaning.
+bool KeepsSpec(const TableDefinition& before, const TableDefinition& after, int32_t spec_id);
+
 // A column for which `next` demands a value that files written with `written` may lack, or null.
 const Column* FindNewlyRequired(const Schema& written, const Schema& next);
 

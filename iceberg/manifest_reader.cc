@@ -103,6 +103,10 @@ class EntryReader {
     return entry;
   }
 
+  bool has_fixed_partition() const {
+    return std::ranges::count(types_, TypeId::kFixed, &Type::id) > 0;
+  }
+
  private:
   void Inherit(ManifestEntry& entry) {
     if (!entry.file_sequence_number &&
@@ -239,20 +243,28 @@ absl::StatusOr<std::vector<ManifestFile>> ReadManifestList(absl::string_view con
 absl::Status ReadManifest(absl::string_view contents, const ManifestFile& manifest,
                           const TableDefinition& table,
                           absl::FunctionRef<void(ManifestEntry)> visit) {
-  ASSIGN_OR_RETURN(const int64_t entries, Parsing([&] {
-                     EntryReader reader(manifest, table);
-                     int64_t count = 0;
-                     avro::FileReader(contents).ForEachRecord([&](Value record) {
-                       visit(reader.ReadEntry(record));
-                       ++count;
-                     });
-                     return count;
-                   }));
-  // Cut at the end of a block, an Avro file still parses.
-  if (manifest.counted && entries < manifest.live_files()) {
-    return Invalid("it holds ", entries, " of its ", manifest.live_files(), " files");
-  }
-  return absl::OkStatus();
+  return Parsing([&] {
+           EntryReader reader(manifest, table);
+           ManifestFile found;
+           avro::FileReader(contents).ForEachRecord([&](Value record) {
+             ManifestEntry entry = reader.ReadEntry(record);
+             found.Count(entry);
+             visit(std::move(entry));
+           });
+           if (!manifest.counted) return true;
+           // Cut at the end of a block, an Avro file still parses.
+           if (found.live_files() < manifest.live_files()) {
+             throw Malformed("it holds ", found.live_files(), " of its ", manifest.live_files(),
+                             " files");
+           }
+           // Some versions of Iceberg's Java library put a length before a fixed, which shifts the
+           // rest.
+           if (reader.has_fixed_partition() && found.live_rows() != manifest.live_rows()) {
+             throw Malformed("its partition values of type fixed are not encoded as Avro says");
+           }
+           return true;
+         })
+      .status();
 }
 
 absl::StatusOr<ManifestFile> DescribeManifest(std::string path, absl::string_view contents,

@@ -200,7 +200,15 @@ void ManifestWriter::EncodeFile(const DataFile& file, Encoder& out) {
 ManifestWriter::Result ManifestWriter::Finish() {
   std::string contents = file_.Finish();
   manifest_.length = std::ssize(contents);
-  for (const PartitionColumn& column : partition_) manifest_.partitions.push_back(column.Summary());
+  // Readers disagree on the order of UUIDs, so any range would hide rows from some; and a summary
+  // without bounds would claim that all values are NULL.
+  const auto spans_uuids = [](const PartitionColumn& column) {
+    return column.type.id == TypeId::kUuid && column.lower != column.upper;
+  };
+  if (std::ranges::none_of(partition_, spans_uuids)) {
+    for (const PartitionColumn& column : partition_)
+      manifest_.partitions.push_back(column.Summary());
+  }
   return {std::move(manifest_), std::move(contents)};
 }
 

@@ -151,6 +151,17 @@ absl::Status MetadataBuilder::SetPartitionSpec(PartitionSpec spec) {
   TableDefinition& table = table_.definition;
   RETURN_IF_ERROR(spec.CheckNew(table.schema()));
   (table.format_version == 1 ? NumberByPosition : NumberByContent)(spec.fields, table);
+  for (const PartitionSpec& older : table.specs) {
+    for (const PartitionField& known : older.fields) {
+      // Engines' metadata tables join the fields of all specs, by name.
+      const auto namesake = std::ranges::find(spec.fields, known.name, &PartitionField::name);
+      if (table.format_version > 1 && namesake != spec.fields.end() &&
+          namesake->field_id != known.field_id) {
+        return Invalid("the name ", Quoted(known.name), " is another partition field's, in spec ",
+                       older.id);
+      }
+    }
+  }
   const int32_t new_id = NextId(table.specs, &PartitionSpec::id, 0);
   table.default_spec_id = Intern(table.specs, std::move(spec), new_id);
   return absl::OkStatus();

@@ -1,6 +1,9 @@
 #include "iceberg/schema_json.h"
 
+#include <cmath>
+
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "iceberg/json.h"
 #include "iceberg/literal_text.h"
 #include "util/text.h"
@@ -11,15 +14,29 @@ namespace {
 Type DecodeType(const Json& json);
 Json EncodeType(const Type& type);
 
+// Respells a default where Iceberg's Java library, which is strict, would refuse the whole table.
+Json Respell(const Json& given, const Type& type) {
+  if (type.is_nested()) {
+    if (type.id == TypeId::kList ? given.is_array() : given.is_object()) return given;
+    throw Malformed("the default is not a ", TypeName(type));
+  }
+  const std::string text = given.is_string() ? given.get<std::string>() : Dump(given);
+  const Literal value = OrThrow(Within(ParseLiteral(type, text), "default"));
+  if (const auto* real = std::get_if<double>(&value))
+    return std::isfinite(*real) ? Json(*real) : given;
+  OrThrow(Within(CheckFits(type, value), "default"));
+  if (type.id == TypeId::kBoolean) return std::get<bool>(value);
+  if (type.id == TypeId::kInt || type.id == TypeId::kLong) return std::get<int64_t>(value);
+  const bool loose_time =
+      !absl::StrContains(text, 'T') || (type.has_zone() && !text.ends_with("+00:00"));
+  return type.id == TypeId::kDecimal || (type.is_timestamp() && loose_time)
+             ? FormatLiteral(type, value)
+             : text;
+}
+
 std::string DecodeDefault(const Json& json, const char* key, const Type& type) {
   const Json* value = Find(json, key);
-  if (value == nullptr) return "";
-  if (!type.is_nested()) {
-    const std::string text = value->is_string() ? value->get<std::string>() : Dump(*value);
-    const Literal parsed = OrThrow(Within(ParseLiteral(type, text), key));
-    if (!type.is_floating()) OrThrow(Within(CheckFits(type, parsed), key));
-  }
-  return Dump(*value);
+  return value == nullptr ? "" : Dump(Respell(*value, type));
 }
 
 Field DecodeField(const Json& json) {

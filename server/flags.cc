@@ -89,7 +89,7 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
   AddFlag(app, "--history-retention", "DURATION", flags.catalog.retention,
           "How long history and commit ids are kept, such as 90m or 36h. Default: 7d");
   AddFlag(app, "--max-backlog", "COUNT", flags.catalog.max_backlog,
-          "Unpublished commits that a table may have. Default: 100000");
+          "Unpublished appends that a table may have. Default: 100000");
   AddFlag(app, "--log-level", "LEVEL", flags.log_level,
           "debug, info, warning or error. Default: info");
   try {

@@ -30,7 +30,12 @@ Kind Classify(const absl::Status& status, const std::optional<v1::Conflict>& con
 // Whether the answer also settles earlier sends: it must come from the table that they went to,
 // after the server has looked for the commit id there.
 bool Settles(const Outcome& outcome) {
-  if (outcome.conflict) return outcome.conflict->code() != v1::Conflict::CODE_TABLE_REPLACED;
+  if (outcome.conflict) {
+    // Each of these may mean that the id has been forgotten.
+    const v1::Conflict::Code code = outcome.conflict->code();
+    return code != v1::Conflict::CODE_TABLE_REPLACED &&
+           code != v1::Conflict::CODE_HISTORY_EXPIRED && code != v1::Conflict::CODE_DUPLICATE_FILE;
+  }
   return outcome.committed() || absl::IsInvalidArgument(outcome.status);
 }
 

@@ -18,7 +18,9 @@ inline constexpr size_t kMaxIdBytes = 1024;
 inline constexpr size_t kMaxPathBytes = 4096;
 // The labels, or the snapshot properties, of one commit; history keeps them.
 inline constexpr size_t kMaxLabelBytes = size_t{64} << 10;
-// The properties of a namespace, or those that one call gives a table.
+// A partition value, which becomes a part of a key. A longer column bound is left out.
+inline constexpr size_t kMaxValueBytes = 4096;
+// The properties of a namespace or a table.
 inline constexpr size_t kMaxPropertyBytes = size_t{1} << 20;
 
 inline constexpr int kMaxPageSize = 1000;

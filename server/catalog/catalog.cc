@@ -1,7 +1,5 @@
 #include "server/catalog/catalog.h"
 
-#include <limits>
-
 #include "absl/memory/memory.h"
 #include "server/base/log.h"
 
@@ -45,8 +43,7 @@ absl::Status Catalog::Close() {
   StopBackgroundWork();
   int failures = 0;
   RETURN_IF_ERROR(ForEachPending([&](const std::string& uuid) {
-    const absl::Status status =
-        publisher_.Publish(uuid, std::numeric_limits<int64_t>::max()).status();
+    const absl::Status status = publisher_.PublishNewest(uuid).status();
     if (status.ok() || absl::IsNotFound(status)) return;
     log::Error(status.message());
     ++failures;

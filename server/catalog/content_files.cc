@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "iceberg/manifest_writer.h"
+#include "server/base/limits.h"
 #include "server/catalog/checks.h"
 #include "util/status.h"
 #include "util/text.h"
@@ -58,6 +59,7 @@ absl::StatusOr<Literal> ReadBound(const Type& type, const v1::Value& value) {
   if (const auto* bytes = std::get_if<std::string>(&bound)) {
     // Bounds may be truncated, but readers fail on one that is cut inside a character.
     if (type.id == TypeId::kString && !IsUtf8(*bytes)) return iceberg::Null();
+    if (bytes->size() > limits::kMaxValueBytes) return iceberg::Null();
     if (type.id == TypeId::kFixed && std::ssize(*bytes) < type.length) return bound;
   }
   RETURN_IF_ERROR(CheckFits(type, bound));
@@ -125,6 +127,9 @@ absl::StatusOr<Literal> ReadPartitionValue(const v1::Value& in,
   const Type type = table.PartitionType(field);
   ASSIGN_OR_RETURN(Literal value, ReadStored(type, in));
   RETURN_IF_ERROR(CheckFits(type, value));
+  if (const auto* bytes = std::get_if<std::string>(&value)) {
+    RETURN_IF_ERROR(CheckLength(*bytes, limits::kMaxValueBytes, "the value"));
+  }
   if (!field.transform.CanProduce(type, value)) {
     return Invalid("it is not a result of ", field.transform.name());
   }

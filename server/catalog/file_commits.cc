@@ -20,8 +20,10 @@ namespace {
 using iceberg::DataFile;
 
 constexpr absl::Duration kBacklogRetryDelay = absl::Milliseconds(500);
+// How often pointer commits may make a file commit start over before they are held back.
+constexpr int kLossesBeforeTurn = 3;
 // Publishing starts early, at this share of the backlog, so that a busy table never reaches it.
-constexpr int kEarlyPublishDivisor = 4;
+constexpr int kEarlyPublishDivisor = 8;
 
 absl::Status CheckRequest(const v1::CommitRequest& request) {
   RETURN_IF_ERROR(CheckId(request.commit_id(), "commit_id"));
@@ -138,6 +140,7 @@ absl::Status Apply(TableEdit& table, const conflict::Change& change, Draft draft
   RETURN_IF_ERROR(Number(change, table.mutable_head(), entry, delta));
   entry.mutable_info()->set_added_files(delta.added_size());
   entry.mutable_info()->set_removed_files(delta.removed_size());
+  table.mutable_head().set_backlog(table.head().backlog() + PublishingCost(entry));
   table.Append(std::move(entry), digest, now);
   for (const records::File& file : delta.removed()) {
     RETURN_IF_ERROR(file_index::Remove(table, IdOf(file), table.version()));
@@ -168,13 +171,13 @@ absl::StatusOr<v1::CommitResponse> FileCommits::Commit(const v1::CommitRequest& 
 absl::StatusOr<v1::CommitResponse> FileCommits::Land(const v1::CommitRequest& request) {
   const std::string digest = Digest("Commit", {&request.change(), &request.stream()});
   std::optional<KeyedLock> turn;
-  for (int tries = 1;; ++tries) {
+  for (int losses = 0;;) {
     ASSIGN_OR_RETURN(const TableView table, context_.Open(request.table()));
     absl::StatusOr<v1::CommitResponse> response = Attempt(request, digest, table);
     if (!IsStale(response.status())) return response;
     turn.reset();
-    turns_.AwaitLease(table.uuid());
-    if (tries >= 3) turn.emplace(turns_.HoldPointerCommits(table.uuid()));
+    if (turns_.AwaitLease(table.uuid())) continue;
+    if (++losses >= kLossesBeforeTurn) turn.emplace(turns_.HoldPointerCommits(table.uuid()));
   }
 }
 
@@ -209,18 +212,17 @@ absl::StatusOr<v1::CommitResponse> FileCommits::Attempt(const v1::CommitRequest&
   }));
 
   context_.Announce(table.uuid());
-  const int64_t backlog = version - table.head().published_version();
+  const int64_t backlog = table.head().backlog() + PublishingCost(draft.entry);
   const bool urgent = backlog >= context_.options.max_backlog / kEarlyPublishDivisor;
   publisher_.Schedule(table.uuid(), urgent ? absl::ZeroDuration() : PublishInterval(*newest));
   return Respond(table, version, false);
 }
 
 absl::Status FileCommits::CheckBacklog(const TableView& table) const {
-  const int64_t backlog = table.version() - table.head().published_version();
-  if (backlog < context_.options.max_backlog) return absl::OkStatus();
+  if (table.head().backlog() < context_.options.max_backlog) return absl::OkStatus();
   absl::Status status = absl::ResourceExhaustedError(
-      absl::StrCat(backlog, " commits of ", wire::ToString(table.head().name()),
-                   " are waiting to be published"));
+      absl::StrCat(table.version() - table.head().published_version(), " commits of ",
+                   wire::ToString(table.head().name()), " are waiting to be published"));
   wire::SetRetryDelay(status, kBacklogRetryDelay);
   return status;
 }

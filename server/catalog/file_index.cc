@@ -96,7 +96,10 @@ absl::Status Scan(const TableView& table, int64_t version,
 absl::Status Add(TableEdit& table, const records::File& file, int64_t version) {
   const FileId id = IdOf(file);
   ASSIGN_OR_RETURN(records::PathHistory history, ReadHistory(table, id));
-  if (StayAt(history, version) != nullptr) return absl::OkStatus();
+  if (const Stay* live = StayAt(history, version)) {
+    if (live->life().added() < version) table.mutable_head().set_has_had_duplicates(true);
+    return absl::OkStatus();
+  }
   Stay& stay = *history.add_stays();
   stay.mutable_life()->set_added(version);
   stay.set_partition_key(file.partition_key());

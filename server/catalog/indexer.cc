@@ -23,6 +23,7 @@ constexpr int kFilesPerStep = 5000;
 struct Difference {
   records::Delta delta;
   int64_t unnumbered_rows = 0;
+  bool has_duplicates = false;
 };
 
 // Otherwise it was removed and added again, and the index must hear of both.
@@ -38,13 +39,13 @@ class Differ {
 
   // Reads only the manifests that one of the two snapshots lacks.
   absl::StatusOr<records::Delta> FromSnapshot(const records::SnapshotFiles& snapshot,
-                                              const Manifests& after) const {
+                                              const Manifests& after) {
     ASSIGN_OR_RETURN(const Manifests before, ListManifests(warehouse_, table_, snapshot));
     ASSIGN_OR_RETURN(FilesById old_files, Read(Without(before, after)));
     return Compare(std::move(old_files), Without(after, before));
   }
 
-  absl::StatusOr<records::Delta> FromIndex(const TableView& table, const Manifests& after) const {
+  absl::StatusOr<records::Delta> FromIndex(const TableView& table, const Manifests& after) {
     FilesById old_files;
     RETURN_IF_ERROR(file_index::Scan(
         table, table.head().indexed_version(), [](const iceberg::Partition&) { return true; },
@@ -55,6 +56,8 @@ class Differ {
     return Compare(std::move(old_files), after);
   }
 
+  bool saw_duplicate() const { return saw_duplicate_; }
+
  private:
   static Manifests Without(Manifests manifests, const Manifests& others) {
     absl::flat_hash_set<absl::string_view> paths;
@@ -64,19 +67,19 @@ class Differ {
     return manifests;
   }
 
-  absl::StatusOr<FilesById> Read(const Manifests& manifests) const {
+  absl::StatusOr<FilesById> Read(const Manifests& manifests) {
     FilesById files;
     for (const ManifestFile& manifest : manifests) {
       RETURN_IF_ERROR(
           ForEachLiveEntry(warehouse_, table_, manifest, [&](const iceberg::ManifestEntry& entry) {
-            files.emplace(entry.file.id(), ToRecord(entry.file));
+            saw_duplicate_ |= !files.emplace(entry.file.id(), ToRecord(entry.file)).second;
             return absl::OkStatus();
           }));
     }
     return files;
   }
 
-  absl::StatusOr<records::Delta> Compare(FilesById old_files, const Manifests& manifests) const {
+  absl::StatusOr<records::Delta> Compare(FilesById old_files, const Manifests& manifests) {
     ASSIGN_OR_RETURN(FilesById new_files, Read(manifests));
     records::Delta delta;
     for (auto& [id, file] : new_files) {
@@ -93,6 +96,7 @@ class Differ {
 
   const warehouse::Warehouse& warehouse_;
   const iceberg::TableDefinition& table_;
+  bool saw_duplicate_ = false;
 };
 
 absl::StatusOr<Difference> FindDifference(Context& context, const TableView& table,
@@ -101,16 +105,18 @@ absl::StatusOr<Difference> FindDifference(Context& context, const TableView& tab
                    context.definitions.SetBy(table, entry.definition_version()));
   ASSIGN_OR_RETURN(const Manifests after,
                    ListManifests(context.warehouse, *definition, entry.pointer().main_after()));
-  const Differ differ(context.warehouse, *definition);
-  absl::StatusOr<records::Delta> delta = absl::DataLossError("the index is not at the parent");
-  if (table.head().last_gap_version() != table.head().indexed_version()) {
+  Differ differ(context.warehouse, *definition);
+  absl::StatusOr<records::Delta> delta = absl::DataLossError("the parent is no guide");
+  const records::Head& head = table.head();
+  if (head.last_gap_version() != head.indexed_version() && !head.has_had_duplicates() &&
+      !entry.pointer().needs_full_indexing()) {
     delta = differ.FromSnapshot(entry.pointer().main_before(), after);
   }
   // The parent's manifests may have been expired already.
   if (absl::IsDataLoss(delta.status())) delta = differ.FromIndex(table, after);
   RETURN_IF_ERROR(delta.status());
 
-  Difference difference{*std::move(delta)};
+  Difference difference{.delta = *std::move(delta), .has_duplicates = differ.saw_duplicate()};
   difference.delta.set_operation(entry.info().operation());
   for (const ManifestFile& manifest : after) {
     if (manifest.holds_deletes || (manifest.first_row_id && definition->format_version >= 3))
@@ -146,6 +152,7 @@ absl::Status Apply(Context& context, const TableView& table, records::LogEntry e
     edit.transaction().Put(edit.keys().Log().At(version), entry);
     edit.mutable_head().set_indexed_version(version);
     edit.mutable_head().set_unnumbered_rows(difference.unnumbered_rows);
+    if (difference.has_duplicates) edit.mutable_head().set_has_had_duplicates(true);
     if (entry.pointer().is_gap()) edit.mutable_head().set_last_gap_version(version);
   };
   const int total = delta.removed_size() + delta.added_size();

@@ -1,6 +1,7 @@
 #include "server/catalog/manifests.h"
 
 #include "iceberg/manifest_reader.h"
+#include "server/base/limits.h"
 #include "util/status.h"
 #include "util/text.h"
 
@@ -18,7 +19,7 @@ absl::Status Unreadable(const std::string& path, const absl::Status& cause) {
 template <typename Parse>
 auto ReadAndParse(const warehouse::Warehouse& warehouse, const std::string& path,
                   const Parse& parse) -> decltype(parse("")) {
-  const absl::StatusOr<std::string> contents = warehouse.Read(path);
+  const absl::StatusOr<std::string> contents = warehouse.Read(path, limits::kMaxFileBytes);
   if (!contents.ok()) return Unreadable(path, contents.status());
   auto parsed = parse(*contents);
   if (parsed.ok()) return parsed;
@@ -28,7 +29,7 @@ auto ReadAndParse(const warehouse::Warehouse& warehouse, const std::string& path
 absl::Status ForEachEntry(const warehouse::Warehouse& warehouse,
                           const iceberg::TableDefinition& table, const ManifestFile& manifest,
                           absl::FunctionRef<void(ManifestEntry)> visit) {
-  const absl::StatusOr<std::string> contents = warehouse.Read(manifest.path);
+  const absl::StatusOr<std::string> contents = warehouse.Read(manifest.path, limits::kMaxFileBytes);
   return Unreadable(manifest.path, contents.ok() ? ReadManifest(*contents, manifest, table, visit)
                                                  : contents.status());
 }

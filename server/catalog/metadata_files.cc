@@ -4,6 +4,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "iceberg/metadata_json.h"
+#include "server/base/limits.h"
 #include "server/base/log.h"
 #include "util/status.h"
 #include "util/text.h"
@@ -20,7 +21,8 @@ constexpr size_t kBytesPerJsonByte = 4;
 
 absl::StatusOr<Metadata> MetadataFiles::Load(const std::string& location) {
   if (Metadata cached = cache_.Find(location)) return cached;
-  const absl::StatusOr<std::string> contents = warehouse_.Read(location);
+  // No limit: publishing may have grown the file past the one on what callers offer.
+  const absl::StatusOr<std::string> contents = warehouse_.Read(location, SIZE_MAX);
   absl::StatusOr<iceberg::TableMetadata> parsed =
       contents.ok() ? iceberg::ParseTableMetadata(*contents) : contents.status();
   if (!parsed.ok()) {
@@ -31,7 +33,7 @@ absl::StatusOr<Metadata> MetadataFiles::Load(const std::string& location) {
 }
 
 absl::StatusOr<MetadataFile> MetadataFiles::Accept(const std::string& location) {
-  const absl::StatusOr<std::string> contents = warehouse_.Read(location);
+  const absl::StatusOr<std::string> contents = warehouse_.Read(location, limits::kMaxFileBytes);
   if (absl::IsNotFound(contents.status())) return Invalid(contents.status().message());
   RETURN_IF_ERROR(contents.status());
   ASSIGN_OR_RETURN(iceberg::TableMetadata metadata,

@@ -9,7 +9,8 @@ namespace firn::catalog {
 struct Options {
   // How long history, commit ids and the index of removed files are kept.
   absl::Duration retention = absl::Hours(7 * 24);
-  // How many of a table's commits may be waiting to be published before more are refused.
+  // How many of a table's appends may be waiting to be published before commits are refused.
+  // A commit that needs a snapshot of its own counts as ten.
   int64_t max_backlog = 100'000;
 };
 

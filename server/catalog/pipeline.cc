@@ -1,5 +1,6 @@
 #include "server/catalog/pipeline.h"
 
+#include <exception>
 #include <vector>
 
 #include "absl/synchronization/notification.h"
@@ -10,6 +11,15 @@ namespace {
 
 // Past this, a larger batch saves no time and only keeps its first members waiting.
 constexpr size_t kMaxGroupBytes = size_t{4} << 20;
+
+// An exception, such as for want of memory, must fail one step and not strand the queue.
+absl::Status RunStep(Pipeline::Step step, Transaction& transaction) {
+  try {
+    return step(transaction);
+  } catch (const std::exception& error) {
+    return absl::InternalError(error.what());
+  }
+}
 
 }  // namespace
 
@@ -47,12 +57,12 @@ absl::Status Pipeline::Run(Step step) {
   return self.result;
 }
 
-size_t Pipeline::RunGroup(std::span<Waiter* const> waiting) {
+size_t Pipeline::RunGroup(std::span<Waiter* const> waiting) noexcept {
   while (true) {
     Transaction transaction(store_);
     size_t count = 0;
     for (Waiter* waiter : waiting) {
-      waiter->result = waiter->step(transaction);
+      waiter->result = RunStep(waiter->step, transaction);
       waiter->result.ok() ? transaction.Keep() : transaction.Undo();
       ++count;
       // A later step would not see what a range delete removes.

@@ -30,7 +30,7 @@ class Pipeline {
   struct Waiter;
 
   // Runs one batch's worth of `waiting`, and returns how many that was.
-  size_t RunGroup(std::span<Waiter* const> waiting);
+  size_t RunGroup(std::span<Waiter* const> waiting) noexcept;
 
   store::Store& store_;
   std::mutex mutex_;

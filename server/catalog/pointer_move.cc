@@ -5,6 +5,7 @@
 #include "iceberg/metadata_json.h"
 #include "server/catalog/names.h"
 #include "server/catalog/properties.h"
+#include "util/uuid.h"
 
 namespace firn::catalog {
 namespace {
@@ -63,9 +64,10 @@ absl::Status PointerMove::Apply(TableEdit& table, v1::Operation operation, absl:
   pointer.set_metadata_location(file_.location);
   *pointer.mutable_main_before() = head.published_main();
   *pointer.mutable_main_after() = FilesOf(main);
+  pointer.set_needs_full_indexing(full_indexing_);
   // After an upgrade the indexer must count the rows that have no ids yet.
   const bool nothing_to_index =
-      head.indexed_version() == head.version() &&
+      !full_indexing_ && head.indexed_version() == head.version() &&
       IsSame(pointer.main_before(), pointer.main_after()) &&
       (main == nullptr || head.format_version() == metadata.definition.format_version);
 
@@ -109,6 +111,18 @@ v1::Table PointerMove::Describe(const v1::TableName& name, int64_t version) cons
   v1::Table table = catalog::Describe(name, version, file_.metadata->definition);
   table.set_metadata_location(file_.location);
   return table;
+}
+
+absl::Status CheckNewLocation(Context& context, const iceberg::TableDefinition& table) {
+  ASSIGN_OR_RETURN(const std::string location,
+                   Within(context.warehouse.Canonical(table.location), "location"));
+  RETURN_IF_ERROR(CheckLocationIsFree(context.store, location, table.uuid));
+  // As long as the longest name that the publisher uses.
+  const std::string probe = absl::StrCat(MetadataFolder(table), "probe-", NewUuid(), NewUuid());
+  if (const absl::Status written = context.warehouse.Write(probe, ""); !written.ok()) {
+    return Invalid("location: ", written.message());
+  }
+  return context.warehouse.Delete(probe);
 }
 
 }  // namespace firn::catalog

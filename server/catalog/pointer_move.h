@@ -21,6 +21,10 @@ class PointerMove {
   // What the move does to a table whose `main` is at `before`.
   v1::Operation Classify(const records::SnapshotFiles& before) const;
 
+  // Has the indexer read every manifest, and so find any file that no longer fits the definition
+  // before a file commit is accepted on top of it.
+  void RequireFullIndexing() { full_indexing_ = true; }
+
   // The table's metadata must be current.
   absl::Status Apply(TableEdit& table, v1::Operation operation, absl::Time now) const;
 
@@ -37,6 +41,11 @@ class PointerMove {
   std::string digest_;
   std::string location_;
   records::Definition definition_;
+  bool full_indexing_ = false;
 };
+
+// Fails unless the table may have its location and files can be written there, as the publisher
+// must.
+absl::Status CheckNewLocation(Context& context, const iceberg::TableDefinition& table);
 
 }  // namespace firn::catalog

@@ -1,6 +1,7 @@
 #include "server/catalog/properties.h"
 
 #include "absl/strings/ascii.h"
+#include "server/base/limits.h"
 #include "util/status.h"
 #include "util/text.h"
 
@@ -18,6 +19,11 @@ std::string Isolation(const iceberg::TableDefinition& table) {
 }  // namespace
 
 absl::Status CheckProperties(const iceberg::TableDefinition& table) {
+  size_t bytes = 0;
+  for (const auto& [key, value] : table.properties) bytes += key.size() + value.size();
+  if (bytes > limits::kMaxPropertyBytes) {
+    return Invalid("the table's properties hold more than ", limits::kMaxPropertyBytes, " bytes");
+  }
   if (const std::string level = Isolation(table); level != "serializable" && level != "snapshot") {
     return Invalid("property ", kIsolation, " must be serializable or snapshot, not ",
                    Quoted(level));

@@ -7,7 +7,7 @@
 
 namespace firn::catalog {
 
-// Fails if one of them has a value that it cannot take.
+// Fails if one of them has a value that it cannot take, or the table has too many.
 absl::Status CheckProperties(const iceberg::TableDefinition& table);
 
 // `firn.commit.isolation`: the level of a commit that names none.

@@ -16,6 +16,7 @@ namespace firn::catalog {
 namespace {
 
 constexpr int kThreads = 2;
+constexpr int64_t kSnapshotCost = 10;
 constexpr absl::Duration kRetryDelay = absl::Seconds(5);
 
 // Consecutive commits that become one snapshot.
@@ -110,6 +111,7 @@ absl::Status MovePointer(TableEdit& table, const records::Head& planned,
   records::Head& head = table.mutable_head();
   if (head.published_version() != planned.published_version()) return Stale();
   head.set_published_version(planned.version());
+  head.set_backlog(head.backlog() - planned.backlog());
   head.set_metadata_location(file.location);
   *head.mutable_published_main() = FilesOf(file.metadata->current_snapshot());
   for (const Run& run : runs) {
@@ -123,6 +125,8 @@ absl::Status MovePointer(TableEdit& table, const records::Head& planned,
 
 }  // namespace
 
+int64_t PublishingCost(const records::LogEntry& entry) { return Folds(entry) ? 1 : kSnapshotCost; }
+
 Publisher::Publisher(Context& context) : context_(context) {
   scheduler_.Start(kThreads, [this](const std::string& uuid) { PublishInBackground(uuid); });
 }
@@ -131,7 +135,7 @@ absl::StatusOr<TableView> Publisher::Publish(const std::string& uuid, int64_t ve
   std::optional<KeyedLock> lock;
   while (true) {
     ASSIGN_OR_RETURN(TableView table, TableView::Open(context_.store, uuid));
-    if (table.head().published_version() >= std::min(version, table.version())) return table;
+    if (table.head().published_version() >= version) return table;
     if (!lock) {
       lock.emplace(locks_, uuid);  // Whoever held it may have done the work.
       continue;
@@ -144,6 +148,11 @@ absl::StatusOr<TableView> Publisher::Publish(const std::string& uuid, int64_t ve
   }
 }
 
+absl::StatusOr<TableView> Publisher::PublishNewest(const std::string& uuid) {
+  ASSIGN_OR_RETURN(const TableView table, TableView::Open(context_.store, uuid));
+  return Publish(uuid, table.version());
+}
+
 absl::Status Publisher::PublishAll(const TableView& table) {
   const records::Head& head = table.head();
   ASSIGN_OR_RETURN(const Definition definition, context_.definitions.Newest(table));
@@ -151,7 +160,8 @@ absl::Status Publisher::PublishAll(const TableView& table) {
   ASSIGN_OR_RETURN(before.metadata, context_.metadata_files.Load(before.location));
   ASSIGN_OR_RETURN(std::vector<Run> runs, PlanRuns(table));
 
-  SnapshotWriter::Workspace workspace{context_.warehouse, *definition, fingerprints_};
+  SnapshotWriter::Workspace workspace{context_.warehouse, *definition, fingerprints_,
+                                      head.has_had_duplicates()};
   const absl::Cleanup discard_unseen = [&] {
     for (const std::string& file : workspace.written) context_.metadata_files.Discard(file);
   };
@@ -177,8 +187,7 @@ absl::Status Publisher::PublishAll(const TableView& table) {
 }
 
 void Publisher::PublishInBackground(const std::string& uuid) {
-  absl::StatusOr<TableView> table = TableView::Open(context_.store, uuid);
-  if (table.ok()) table = Publish(uuid, table->version());
+  const absl::StatusOr<TableView> table = PublishNewest(uuid);
   if (table.ok() || absl::IsNotFound(table.status())) return;
   log::Warning(table.status().message());
   Schedule(uuid, kRetryDelay);

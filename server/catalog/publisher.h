@@ -9,6 +9,9 @@
 
 namespace firn::catalog {
 
+// What a file commit adds to its table's backlog: more if it needs a snapshot of its own.
+int64_t PublishingCost(const records::LogEntry& entry);
+
 // Brings a table's Iceberg metadata up to date with its file commits, which go on meanwhile.
 // Thread-safe.
 class Publisher {
@@ -18,6 +21,9 @@ class Publisher {
   // Returns the table once its pointer covers `version`. Callers that overlap share one publish.
   // NOT_FOUND if the table has been dropped; any other failure is UNAVAILABLE.
   absl::StatusOr<TableView> Publish(const std::string& uuid, int64_t version);
+
+  // The same for every commit so far.
+  absl::StatusOr<TableView> PublishNewest(const std::string& uuid);
 
   // Has the table published in the background, within `delay`.
   void Schedule(const std::string& uuid, absl::Duration delay) { scheduler_.Schedule(uuid, delay); }

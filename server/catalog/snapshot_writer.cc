@@ -75,10 +75,10 @@ absl::Status SnapshotWriter::Add(DataFile file) {
 
 absl::Status SnapshotWriter::Remove(const std::vector<DataFile>& files) {
   if (files.empty()) return absl::OkStatus();
-  absl::flat_hash_set<FileId> doomed;
   std::map<Kind, std::vector<size_t>> hashes;
   for (const DataFile& file : files) {
-    doomed.insert(file.id());
+    doomed_.insert(file.id());
+    unfound_.insert(file.id());
     hashes[{file.spec_id, !file.is_data()}].push_back(Hash(file));
   }
   // Look first where the first file's sequence number says that it is.
@@ -86,14 +86,15 @@ absl::Status SnapshotWriter::Remove(const std::vector<DataFile>& files) {
     const int64_t number = files.front().sequence_number;
     return manifest.min_sequence_number <= number && number <= manifest.sequence_number;
   });
-  for (auto manifest = inherited_.begin(); manifest != inherited_.end() && !doomed.empty();) {
+  for (auto manifest = inherited_.begin(); manifest != inherited_.end();) {
+    if (unfound_.empty() && !workspace_.may_have_duplicates) break;
     ASSIGN_OR_RETURN(const bool hit,
                      MightHold(*manifest, hashes[{manifest->spec_id, manifest->holds_deletes}]));
-    if (hit) RETURN_IF_ERROR(Absorb(*manifest, doomed));
+    if (hit) RETURN_IF_ERROR(Absorb(*manifest));
     manifest = hit ? inherited_.erase(manifest) : manifest + 1;
   }
-  if (doomed.empty()) return absl::OkStatus();
-  return absl::DataLossError(absl::StrCat("no manifest lists ", Quoted(doomed.begin()->path)));
+  if (unfound_.empty()) return absl::OkStatus();
+  return absl::DataLossError(absl::StrCat("no manifest lists ", Quoted(unfound_.begin()->path)));
 }
 
 absl::StatusOr<bool> SnapshotWriter::MightHold(const ManifestFile& manifest,
@@ -113,13 +114,13 @@ absl::StatusOr<bool> SnapshotWriter::MightHold(const ManifestFile& manifest,
                              [&](size_t hash) { return std::ranges::binary_search(*held, hash); });
 }
 
-absl::Status SnapshotWriter::Absorb(const ManifestFile& manifest,
-                                    absl::flat_hash_set<FileId>& doomed) {
+absl::Status SnapshotWriter::Absorb(const ManifestFile& manifest) {
   workspace_.fingerprints.Erase(manifest.path);
   return ForEachLiveEntry(workspace_.warehouse, workspace_.table, manifest,
                           [&](ManifestEntry entry) {
                             entry.status = EntryStatus::kExisting;
-                            if (!doomed.empty() && doomed.erase(entry.file.id()) > 0) {
+                            if (!doomed_.empty() && doomed_.contains(entry.file.id())) {
+                              unfound_.erase(entry.file.id());
                               entry.status = EntryStatus::kDeleted;
                               entry.snapshot_id = snapshot_.id;
                             }
@@ -142,8 +143,7 @@ absl::Status SnapshotWriter::MergeSmallManifests() {
   const auto merged = std::ranges::stable_partition(inherited_, [&](const ManifestFile& manifest) {
     return !IsSmall(manifest) || sizes[group(manifest)] < kMergeFanIn;
   });
-  absl::flat_hash_set<FileId> none;
-  for (const ManifestFile& manifest : merged) RETURN_IF_ERROR(Absorb(manifest, none));
+  for (const ManifestFile& manifest : merged) RETURN_IF_ERROR(Absorb(manifest));
   inherited_.erase(merged.begin(), merged.end());
   return absl::OkStatus();
 }

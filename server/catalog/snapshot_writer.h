@@ -26,6 +26,7 @@ class SnapshotWriter {
     warehouse::Warehouse& warehouse;
     const iceberg::TableDefinition& table;
     Fingerprints& fingerprints;
+    bool may_have_duplicates = false;              // Whether a file may have several live entries.
     std::vector<iceberg::ManifestFile> manifests;  // The parent's; Finish makes them the child's.
     std::vector<std::string> written;              // Every file, for cleaning up after a failure.
   };
@@ -49,9 +50,8 @@ class SnapshotWriter {
   void NumberInheritedRows();
   absl::StatusOr<bool> MightHold(const iceberg::ManifestFile& manifest,
                                  const std::vector<size_t>& hashes);
-  // Copies a manifest's live entries to our own, and takes those that it deletes out of `doomed`.
-  absl::Status Absorb(const iceberg::ManifestFile& manifest,
-                      absl::flat_hash_set<iceberg::FileId>& doomed);
+  // Copies a manifest's live entries to our own, marking the doomed ones as deleted.
+  absl::Status Absorb(const iceberg::ManifestFile& manifest);
   absl::Status MergeSmallManifests();
   absl::Status Emit(const iceberg::ManifestEntry& entry);
   absl::Status Close(Output& output);
@@ -60,6 +60,8 @@ class SnapshotWriter {
   Workspace& workspace_;
   const iceberg::Snapshot& snapshot_;
   std::vector<iceberg::ManifestFile> inherited_;
+  absl::flat_hash_set<iceberg::FileId> doomed_;
+  absl::flat_hash_set<iceberg::FileId> unfound_;  // Of those.
   std::map<Kind, Output> open_;
 };
 

@@ -2,7 +2,6 @@
 
 #include "iceberg/evolution.h"
 #include "iceberg/schema_json.h"
-#include "server/base/limits.h"
 #include "server/catalog/checks.h"
 #include "util/status.h"
 #include "util/text.h"
@@ -52,8 +51,7 @@ absl::Status Apply(const TableUpdate& update, const v1::UpdateTableRequest& requ
     }
     case TableUpdate::kSetProperty:
       RETURN_IF_ERROR(CheckId(update.set_property().key(), "key"));
-      RETURN_IF_ERROR(
-          CheckLength(update.set_property().value(), limits::kMaxPropertyBytes, "value"));
+
       return builder.SetProperty(update.set_property().key(), update.set_property().value());
     case TableUpdate::kRemoveProperty:
       builder.RemoveProperty(update.remove_property());

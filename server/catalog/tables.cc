@@ -82,6 +82,7 @@ absl::StatusOr<v1::CreateTableResponse> Tables::Create(const v1::CreateTableRequ
   RETURN_IF_ERROR(CheckName(request.table(), "table"));
   ASSIGN_OR_RETURN(const iceberg::NewTable table, ReadNewTable(request, context_.warehouse.root()));
   ASSIGN_OR_RETURN(iceberg::TableMetadata metadata, CreateTableMetadata(table, context_.NowMs()));
+  RETURN_IF_ERROR(CheckCanAdd(request.table(), metadata.definition));
   v1::CreateTableResponse response;
   absl::StatusOr<v1::Table> created = WriteAndAdd(request.table(), std::move(metadata));
   if (!MayHaveLanded(created.status()) && request.location().empty()) {
@@ -99,6 +100,7 @@ absl::StatusOr<v1::RegisterTableResponse> Tables::Register(
   ASSIGN_OR_RETURN(
       const MetadataFile file,
       Within(context_.metadata_files.Accept(request.metadata_location()), "metadata_location"));
+  RETURN_IF_ERROR(CheckCanAdd(request.table(), file.metadata->definition));
   v1::RegisterTableResponse response;
   if (!file.metadata->definition.uuid.empty()) {
     ASSIGN_OR_RETURN(*response.mutable_table(), Add(request.table(), file));
@@ -113,16 +115,15 @@ absl::StatusOr<v1::RegisterTableResponse> Tables::Register(
   return response;
 }
 
+// Add has the last word, but a request that must fail should not write a file first.
+absl::Status Tables::CheckCanAdd(const v1::TableName& name, const iceberg::TableDefinition& table) {
+  RETURN_IF_ERROR(Within(CheckProperties(table), "properties"));
+  RETURN_IF_ERROR(CheckNameIsFree(context_.store, name));
+  return CheckNewLocation(context_, table);
+}
+
 absl::StatusOr<v1::Table> Tables::WriteAndAdd(const v1::TableName& name,
                                               iceberg::TableMetadata metadata) {
-  // Add checks these for good, but a request that must fail should not write a file first.
-  const iceberg::TableDefinition& definition = metadata.definition;
-  RETURN_IF_ERROR(Within(CheckProperties(definition), "properties"));
-  RETURN_IF_ERROR(CheckNameIsFree(context_.store, name));
-  ASSIGN_OR_RETURN(const std::string location,
-                   Within(context_.warehouse.Canonical(definition.location), "location"));
-  RETURN_IF_ERROR(CheckLocationIsFree(context_.store, location, definition.uuid));
-
   ASSIGN_OR_RETURN(const MetadataFile file, context_.metadata_files.Write(std::move(metadata), 1));
   absl::StatusOr<v1::Table> added = Add(name, file);
   if (!MayHaveLanded(added.status())) context_.metadata_files.Discard(file.location);

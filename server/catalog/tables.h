@@ -26,6 +26,7 @@ class Tables {
   absl::StatusOr<v1::DropTableResponse> Drop(const v1::DropTableRequest& request);
 
  private:
+  absl::Status CheckCanAdd(const v1::TableName& name, const iceberg::TableDefinition& table);
   absl::StatusOr<v1::Table> WriteAndAdd(const v1::TableName& name, iceberg::TableMetadata metadata);
   absl::StatusOr<v1::Table> Add(const v1::TableName& name, const MetadataFile& file);
   // Returns the table's last pointer.

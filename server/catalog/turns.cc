@@ -9,6 +9,8 @@ namespace {
 constexpr absl::Duration kLease = absl::Seconds(5);
 // Expiry, and a release on another replica, raise no signal.
 constexpr absl::Duration kLeasePoll = absl::Milliseconds(20);
+// With this much to publish, a first try without the lease would only let more pile up.
+constexpr int64_t kBusyBacklog = 1000;
 // Only a warehouse so slow that the lease keeps running out takes more than three.
 constexpr int kMaxTries = 8;
 
@@ -17,14 +19,15 @@ constexpr int kMaxTries = 8;
 absl::Status Turns::WithCurrentMetadata(const std::string& uuid,
                                         absl::FunctionRef<absl::Status(const TableView&)> attempt) {
   const KeyedLock lock = HoldPointerCommits(uuid);
-  int tries = 0;
+  bool leased = false;
   const absl::Cleanup release = [&] {
-    if (tries > 0) SetLease(uuid, absl::UnixEpoch()).IgnoreError();  // It expires anyway.
+    if (leased) SetLease(uuid, absl::UnixEpoch()).IgnoreError();  // It expires anyway.
   };
-  for (; tries < kMaxTries; ++tries) {
-    if (tries > 0) RETURN_IF_ERROR(SetLease(uuid, context_.clock.Now() + kLease));
+  for (int tries = 0; tries < kMaxTries; ++tries) {
     ASSIGN_OR_RETURN(const TableView found, TableView::Open(context_.store, uuid));
-    ASSIGN_OR_RETURN(const TableView table, publisher_.Publish(uuid, found.version()));
+    leased = tries > 0 || found.head().backlog() >= kBusyBacklog;
+    if (leased) RETURN_IF_ERROR(SetLease(uuid, context_.clock.Now() + kLease));
+    ASSIGN_OR_RETURN(const TableView table, publisher_.PublishNewest(uuid));
     if (table.head().published_version() < table.version()) continue;
     if (absl::Status status = attempt(table); !IsStale(status)) return status;
   }
@@ -38,11 +41,13 @@ bool Turns::IsLeased(const records::Head& head) const {
   return left > absl::ZeroDuration() && left < 2 * kLease;
 }
 
-void Turns::AwaitLease(const std::string& uuid) {
+bool Turns::AwaitLease(const std::string& uuid) {
   const std::shared_ptr<Signal> changes = context_.changes.Hold(uuid);
   const uint64_t seen = changes->count();
   const absl::StatusOr<TableView> table = TableView::Open(context_.store, uuid);
-  if (table.ok() && IsLeased(table->head())) changes->Await(seen, kLeasePoll);
+  if (!table.ok() || !IsLeased(table->head())) return false;
+  changes->Await(seen, kLeasePoll);
+  return true;
 }
 
 absl::Status Turns::SetLease(const std::string& uuid, absl::Time expiry) {

@@ -14,7 +14,7 @@ class Turns {
   Turns(Context& context, Publisher& publisher) : context_(context), publisher_(publisher) {}
 
   // Calls `attempt` with the table fully published, until it returns something other than Stale.
-  // From the second try on, a lease in the store holds file commits back.
+  // Where they contend, a lease in the store holds file commits back.
   absl::Status WithCurrentMetadata(const std::string& uuid,
                                    absl::FunctionRef<absl::Status(const TableView&)> attempt);
 
@@ -22,8 +22,8 @@ class Turns {
   KeyedLock HoldPointerCommits(const std::string& uuid) { return {pointer_locks_, uuid}; }
 
   bool IsLeased(const records::Head& head) const;
-  // Returns when the table's lease may have ended.
-  void AwaitLease(const std::string& uuid);
+  // If the table is leased, waits until that may have ended, and returns true.
+  bool AwaitLease(const std::string& uuid);
 
  private:
   absl::Status SetLease(const std::string& uuid, absl::Time expiry);

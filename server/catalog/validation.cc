@@ -137,13 +137,15 @@ absl::Status Validation::Finish(const TableView& table) const {
 // Files written with a schema from before the base may have been ruled out before the base, too.
 absl::Status Validation::ConsiderOwnSchema(const TableView& table) {
   if (change_->schema->id() == change_->table->current_schema_id) return absl::OkStatus();
+  const std::optional<std::string> deed = FindIncompatibility(*change_, *change_->table);
+  if (!deed) return absl::OkStatus();
+  // The winner is the first of the run of definitions, up to the base's, that are at fault alike.
   return context_->definitions.ForEach(
       table, 0, base_version_,
       [&](int64_t version, const Definition& then) {
-        if (then->current_schema_id == change_->schema->id()) return false;
-        std::optional<std::string> deed = FindIncompatibility(*change_, *then);
-        if (deed) judge_.Report({Rule::kSchemaIncompatible, version, *deed});
-        return deed.has_value();
+        if (FindIncompatibility(*change_, *then) != deed) return false;
+        judge_.Report({Rule::kSchemaIncompatible, version, *deed});
+        return true;
       },
       store::Order::kDescending);
 }

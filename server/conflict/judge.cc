@@ -1,7 +1,6 @@
 #include "server/conflict/judge.h"
 
 #include <algorithm>
-#include <functional>
 #include <tuple>
 #include <utility>
 
@@ -101,12 +100,8 @@ std::optional<std::string> FindIncompatibility(const Change& change, const Table
   if (const iceberg::Column* column = iceberg::FindNewlyRequired(*change.schema, schema)) {
     return absl::StrCat("made column ", Quoted(column->path), " required");
   }
-  for (const iceberg::Column* written : change.schema->columns()) {
-    const iceberg::Column* now = table.FindColumn(written->id());
-    if (now != nullptr &&
-        !iceberg::CanPromote(written->type(), now->type(), table.format_version)) {
-      return absl::StrCat("changed the type of column ", Quoted(written->path));
-    }
+  if (const iceberg::Column* column = iceberg::FindRetyped(*change.schema, table)) {
+    return absl::StrCat("changed the type of column ", Quoted(column->path));
   }
   std::vector<int32_t> used = change.predicate.FieldIds();
   for (const DataFile& file : change.added) {
@@ -118,15 +113,7 @@ std::optional<std::string> FindIncompatibility(const Change& change, const Table
     }
   }
   for (const int32_t id : SpecsOf(change, false)) {
-    const iceberg::PartitionSpec* spec = table.FindSpec(id);
-    const auto types = [](const TableDefinition& of) {
-      return std::bind_front(&TableDefinition::PartitionType, &of);
-    };
-    const auto widens = [&](const iceberg::Type& from, const iceberg::Type& to) {
-      return iceberg::CanPromote(from, to, /*format_version=*/2);
-    };
-    if (spec == nullptr || !std::ranges::equal(change.table->FindSpec(id)->fields, spec->fields,
-                                               widens, types(*change.table), types(table))) {
+    if (!iceberg::KeepsSpec(*change.table, table, id)) {
       return absl::StrCat("dropped partition spec ", id);
     }
   }

@@ -22,6 +22,30 @@ constexpr int kMaxIdleThreads = 512;
 // Finds clients that vanished without closing their connection, and so ends their watches.
 constexpr int kKeepaliveMs = 60'000;
 
+// gRPC answers a request that protobuf cannot parse with a bare INTERNAL, which would tell a writer
+// that its commit may have landed.
+class ExplainUnparsable final : public grpc::experimental::Interceptor {
+ public:
+  struct Factory final : grpc::experimental::ServerInterceptorFactoryInterface {
+    Interceptor* CreateServerInterceptor(grpc::experimental::ServerRpcInfo*) override {
+      return new ExplainUnparsable;
+    }
+  };
+
+  void Intercept(grpc::experimental::InterceptorBatchMethods* call) override {
+    if (call->QueryInterceptionHookPoint(
+            grpc::experimental::InterceptionHookPoints::PRE_SEND_STATUS)) {
+      const grpc::Status status = call->GetSendStatus();
+      if (status.error_code() == grpc::INTERNAL && status.error_message().empty()) {
+        call->ModifySendStatus({grpc::INVALID_ARGUMENT,
+                                "the request cannot be parsed: a string may not be UTF-8, or a "
+                                "predicate may be nested more than 45 deep"});
+      }
+    }
+    call->Proceed();
+  }
+};
+
 class GrpcServer final : public Server {
  public:
   GrpcServer(const std::string& address, catalog::Catalog& catalog) : service_(catalog) {
@@ -32,6 +56,10 @@ class GrpcServer final : public Server {
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMs);
     builder.SetMaxReceiveMessageSize(limits::kMaxRequestBytes);
     builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, kMaxIdleThreads);
+    std::vector<std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface>>
+        interceptors;
+    interceptors.push_back(std::make_unique<ExplainUnparsable::Factory>());
+    builder.experimental().SetInterceptorCreators(std::move(interceptors));
     builder.RegisterService(&service_);
     server_ = builder.BuildAndStart();
   }
@@ -62,6 +90,10 @@ class GrpcServer final : public Server {
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const std::string& host, int port,
                                                       catalog::Catalog& catalog) {
+  google::protobuf::SetLogHandler(
+      [](google::protobuf::LogLevel, const char*, int, const std::string& message) {
+        log::Debug("protobuf: ", message);
+      });
   gpr_set_log_function([](gpr_log_func_args* event) { log::Debug("gRPC: ", event->message); });
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();

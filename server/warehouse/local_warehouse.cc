@@ -64,9 +64,9 @@ class LocalWarehouse final : public Warehouse {
     return ToUri(path);
   }
 
-  absl::StatusOr<std::string> Read(absl::string_view location) const override {
+  absl::StatusOr<std::string> Read(absl::string_view location, size_t max_bytes) const override {
     ASSIGN_OR_RETURN(const fs::path path, Resolve(location));
-    return disk::Read(path, limits::kMaxFileBytes);
+    return disk::Read(path, max_bytes);
   }
 
   absl::Status Write(absl::string_view location, absl::string_view contents) override {

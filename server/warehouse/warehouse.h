@@ -19,8 +19,8 @@ class Warehouse {
   // The one spelling of `location`, by which two can be compared.
   virtual absl::StatusOr<std::string> Canonical(absl::string_view location) const = 0;
 
-  // NOT_FOUND if there is no such file.
-  virtual absl::StatusOr<std::string> Read(absl::string_view location) const = 0;
+  // NOT_FOUND if there is no such file, and INVALID_ARGUMENT if it is too large.
+  virtual absl::StatusOr<std::string> Read(absl::string_view location, size_t max_bytes) const = 0;
 
   // Creates a new file. On OK it will survive a power cut.
   virtual absl::Status Write(absl::string_view location, absl::string_view contents) = 0;
