@@ -17,3 +17,8 @@ add_subdirectory(proto)
 add_subdirectory(wire)
 add_subdirectory(server)
 add_subdirectory(client)
+
+if(FIRN_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

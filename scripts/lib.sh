@@ -1,0 +1,47 @@
+# shellcheck shell=bash
+# What the other scripts share. Sourcing it changes to the root of the checkout.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+export FIRN_CACHE="${FIRN_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/firn}"
+export CCACHE_BASEDIR="$PWD" # So that checkouts share compiled objects.
+VENV="$FIRN_CACHE/venv"
+
+# Installs those of the named Debian packages that are missing.
+install_packages() {
+  local missing=() package as_root=()
+  for package in "$@"; do
+    if [[ "$(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null)" != installed ]]; then
+      missing+=("$package")
+    fi
+  done
+  ((${#missing[@]} > 0)) || return 0
+  if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian; carrying on as if it had: ${missing[*]}" >&2
+    return 0
+  fi
+  echo "Installing ${missing[*]}" >&2
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# Builds the named targets, or all of them.
+build() {
+  install_packages ccache cmake g++ mold ninja-build pkg-config \
+    libabsl-dev libboost1.81-dev libcli11-dev libgmock-dev libgrpc++-dev libgtest-dev \
+    libmurmurhash-dev libprotobuf-dev librocksdb-dev libsnappy-dev libspdlog-dev libssl-dev \
+    libzstd-dev nlohmann-json3-dev protobuf-compiler protobuf-compiler-grpc zlib1g-dev
+  [[ -f build/build.ninja ]] || cmake --preset release
+  cmake --build --preset release --parallel "$(nproc)" --target "${@:-all}"
+}
+
+# Makes $VENV hold the Python packages of the tests and the linters.
+install_python_tools() {
+  install_packages ca-certificates python3-venv
+  cmp -s tests/requirements.txt "$VENV/requirements.txt" && return 0
+  /usr/bin/python3 -m venv "$VENV"
+  "$VENV/bin/pip" install --quiet --requirement tests/requirements.txt
+  cp tests/requirements.txt "$VENV/requirements.txt"
+}

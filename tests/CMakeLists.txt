@@ -1,0 +1,23 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+function(firn_test name)
+  firn_executable(${name} ${ARGN} GTest::gmock_main)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  # Tests take far longer to optimise than to run.
+  target_compile_options(${name} PRIVATE -O0)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
+endfunction()
+
+firn_test(unit_tests
+  SOURCES
+    unit/catalog_test.cc unit/file_filter_property_test.cc unit/file_filter_test.cc
+    unit/literal_test.cc unit/manifest_test.cc unit/pipeline_test.cc unit/store_test.cc
+    unit/transform_test.cc
+  PRIVATE firn_catalog ${ROCKSDB_LIBRARY})
+
+firn_test(client_tests SOURCES e2e/client_test.cc PRIVATE Firn::client firn_wire)
+target_compile_definitions(client_tests PRIVATE FIRN_SERVER="$<TARGET_FILE:firn-server>")
+add_dependencies(client_tests firn-server)
+
+firn_executable(commit-rate SOURCES load/commit_rate.cc PRIVATE Firn::client firn_util)

@@ -1,0 +1,64 @@
+"""A real firn-server process on loopback."""
+
+import re
+import signal
+import subprocess
+import time
+
+import grpc
+
+from contract import BIN, Stub, pb
+
+
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.01)
+    return result
+
+
+class Server:
+    def __init__(self, folder, *flags):
+        folder.mkdir(exist_ok=True)
+        self.folder = folder
+        self.warehouse = folder / "warehouse"
+        self.log = folder / "server.log"
+        self.flags = flags
+        self.process = None
+
+    def command(self, grpc_port=0, http_port=0):
+        return [
+            BIN / "firn-server",
+            *("--data-dir", self.folder / "data", "--warehouse", self.warehouse),
+            *("--grpc-listen", f"127.0.0.1:{grpc_port}", "--http-listen", f"127.0.0.1:{http_port}"),
+            *self.flags,
+        ]
+
+    def start(self, port=0):
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(self.command(port), stderr=log)
+        ready = eventually(self._ready)
+        self.port, self.http_port = int(ready[1]), int(ready[2])
+        self.address = f"127.0.0.1:{self.port}"
+        self.channel = grpc.insecure_channel(self.address, [("grpc.use_local_subchannel_pool", 1)])
+        self.stub = Stub(self.channel)
+        return self
+
+    def _ready(self):
+        assert self.process.poll() is None, self.log.read_text()
+        return re.search(r"gRPC on [\d.]+:(\d+), HTTP on [\d.]+:(\d+)", self.log.read_text())
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        return self.process.wait(60)
+
+    def kill(self):
+        return self.stop(signal.SIGKILL)
+
+    def call(self, method, **fields):
+        return getattr(self.stub, method)(getattr(pb, f"{method}Request")(**fields), timeout=60)
+
+    def cli(self, *arguments, stdin=None):
+        command = [BIN / "firn", "--server", self.address, *map(str, arguments)]
+        return subprocess.run(command, input=stdin, capture_output=True, text=True, check=False)

@@ -1,0 +1,183 @@
+// The catalog on a real store and warehouse, with what a server process cannot offer: a clock that
+// the test sets, faults in the store, and a second replica.
+#include "server/catalog/catalog.h"
+
+#include <atomic>
+#include <thread>
+
+#include "server/store/rocksdb_store.h"
+#include "server/warehouse/local_warehouse.h"
+#include "tests/support/hooked_store.h"
+#include "tests/support/requests.h"
+#include "tests/support/testing.h"
+#include "wire/details.h"
+
+namespace firn::catalog {
+namespace {
+
+class SetClock final : public Clock {
+ public:
+  absl::Time Now() const override { return absl::FromUnixSeconds(seconds_); }
+  void Move(absl::Duration by) { seconds_ += absl::ToInt64Seconds(by); }
+
+ private:
+  std::atomic<int64_t> seconds_ = 1'700'000'000;
+};
+
+class CatalogTest : public testing::Test {
+ protected:
+  CatalogTest() {
+    Must(catalog_->namespaces().Create(NewNamespace()));
+    uuid_ = Must(catalog_->tables().Create(NewTable())).table().version().table_uuid();
+  }
+
+  std::unique_ptr<Catalog> Open(store::Store& store) {
+    return Must(Catalog::Open({}, store, *warehouse_, clock_));
+  }
+
+  int64_t Commit(const v1::CommitRequest& request) {
+    return Must(catalog_->file_commits().Commit(request)).version().version();
+  }
+
+  static v1::CommitRequest Replace(const std::string& old_path, const std::string& new_path,
+                                   int64_t base) {
+    v1::CommitRequest request = Append(new_path);
+    request.mutable_base()->set_version(base);
+    request.mutable_change()->set_operation(v1::OPERATION_OVERWRITE);
+    request.mutable_change()->add_remove_files()->set_path(old_path);
+    return request;
+  }
+
+  static v1::UpdateTableRequest SetProperty(const std::string& value) {
+    auto request = ForTable<v1::UpdateTableRequest>();
+    request.set_commit_id(NewUuid());
+    v1::TableUpdate::Property& property = *request.add_updates()->mutable_set_property();
+    property.set_key("key");
+    property.set_value(value);
+    return request;
+  }
+
+  // The snapshot that a reader of the pointer finds.
+  iceberg::Snapshot Published() {
+    const v1::Table table = Must(catalog_->tables().Get(ForTable<v1::GetTableRequest>())).table();
+    return *Must(MetadataFiles(*warehouse_).Load(table.metadata_location()))->current_snapshot();
+  }
+
+  int Rows() {
+    int rows = 0;
+    Must(store_.Scan({"", "\xff"}, store::Order::kAscending,
+                     [&](absl::string_view, absl::string_view) { return ++rows > 0; }));
+    return rows;
+  }
+
+  TempFolder folder_;
+  SetClock clock_;
+  HookedStore store_{Must(store::OpenRocksDb(folder_ / "store"))};
+  std::unique_ptr<warehouse::Warehouse> warehouse_ =
+      Must(warehouse::OpenLocal({folder_ / "warehouse"}));
+  std::unique_ptr<Catalog> catalog_ = Open(store_);
+  std::string uuid_;
+};
+
+TEST_F(CatalogTest, TrimmingKeepsTheStoreBounded) {
+  std::string path = "first";
+  int64_t version = Commit(Append(path));
+  const auto rows_after_a_week = [&] {
+    for (int i = 0; i < 20; ++i) {
+      const std::string old_path = std::exchange(path, NewUuid());
+      v1::CommitRequest request = Replace(old_path, path, version);
+      request.mutable_stream()->set_app_id("app");
+      request.mutable_stream()->set_batch(version);
+      Commit(request);
+      version =
+          Must(catalog_->pointer_commits().Update(SetProperty(path))).table().version().version();
+    }
+    clock_.Move(absl::Hours(8 * 24));
+    Must(catalog_->upkeep().TrimHistory());
+    return Rows();
+  };
+  const int rows = rows_after_a_week();
+  EXPECT_LT(rows, 20);
+  EXPECT_EQ(rows_after_a_week(), rows);
+  EXPECT_EQ(Published().summary.at("total-data-files"), "1");
+}
+
+TEST_F(CatalogTest, AVersionThatWasCurrentUntilLatelyStaysABase) {
+  const int64_t base = Commit(Append("a"));
+  clock_.Move(absl::Hours(30 * 24));
+  Must(catalog_->pointer_commits().Update(SetProperty("x")));
+  Must(catalog_->upkeep().TrimHistory());
+  EXPECT_EQ(Commit(Replace("a", "b", base)), 4);
+}
+
+TEST_F(CatalogTest, SnapshotsStayInOrderWhenTheClockStepsBack) {
+  Commit(Append("a"));
+  const int64_t first = Published().timestamp_ms;
+  clock_.Move(-absl::Hours(1));
+  Commit(Append("b"));
+  EXPECT_GE(Published().timestamp_ms, first);
+}
+
+TEST_F(CatalogTest, AWriteThatLandsButReportsFailureIsUnknownAndKeepsItsFiles) {
+  store_.hook = [&](const store::Batch& batch) {
+    Must(store_.real().Write(batch));
+    return absl::UnavailableError("the reply was lost");
+  };
+  EXPECT_TRUE(absl::IsUnavailable(catalog_->file_commits().Commit(Append("a")).status()));
+  EXPECT_TRUE(
+      absl::IsUnavailable(catalog_->tables().Get(ForTable<v1::GetTableRequest>()).status()));
+  store_.hook = nullptr;
+
+  EXPECT_TRUE(Must(catalog_->file_commits().Commit(Append("a"))).replayed());
+  EXPECT_TRUE(warehouse_->Read(Published().manifest_list, SIZE_MAX).ok());
+}
+
+TEST_F(CatalogTest, ACommitIsJudgedAgainstOneThatAnotherReplicaSlipsIn) {
+  const auto replica = Open(store_.real());
+  const int64_t base = Commit(Append("a"));
+  store_.hook = [&](const store::Batch& batch) {
+    Must(replica->file_commits().Commit(Replace("a", "theirs", base)));
+    return store_.real().Write(batch);
+  };
+  const absl::Status status = catalog_->file_commits().Commit(Replace("a", "ours", base)).status();
+  EXPECT_EQ(wire::GetConflict(status).value().winner().commit_id(), "theirs");
+}
+
+TEST_F(CatalogTest, APublishThatLosesToAnotherReplicaIsDiscarded) {
+  const auto replica = Open(store_.real());
+  Commit(Append("a"));
+  std::string theirs;
+  store_.hook = [&](const store::Batch& batch) {
+    theirs =
+        Must(replica->tables().Get(ForTable<v1::GetTableRequest>())).table().metadata_location();
+    return store_.real().Write(batch);
+  };
+  EXPECT_EQ(
+      Must(catalog_->tables().Get(ForTable<v1::GetTableRequest>())).table().metadata_location(),
+      theirs);
+  // The first metadata file, and the winner's with its manifest list and manifest.
+  const std::filesystem::path folder =
+      std::filesystem::path(theirs.substr(strlen("file://"))).parent_path();
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder), {}), 4);
+}
+
+TEST_F(CatalogTest, ALeaseHoldsFileCommitsBackOnlyUntilItExpires) {
+  Must(Pipeline(store_).Run([&](Transaction& transaction) {
+    TableEdit table = Must(TableEdit::Open(transaction, uuid_));
+    table.mutable_head().set_lease_expiry_micros(
+        absl::ToUnixMicros(clock_.Now() + absl::Seconds(5)));
+    table.Save();
+    return absl::OkStatus();
+  }));
+  std::atomic<int64_t> version = 0;
+  std::jthread writer([&] { version = Commit(Append("a")); });
+  absl::SleepFor(absl::Milliseconds(100));
+  EXPECT_EQ(version, 0);
+
+  clock_.Move(absl::Seconds(6));
+  writer.join();
+  EXPECT_EQ(version, 2);
+}
+
+}  // namespace
+}  // namespace firn::catalog
