@@ -89,7 +89,7 @@ bool IsNan(const Literal& value) {
 
 std::strong_ordering Compare(const Literal& a, const Literal& b) {
   if (a.index() != b.index()) return a.index() <=> b.index();
-  if (IsNan(a) || IsNan(b)) return IsNan(a) <=> IsNan(b);
+  if (IsNan(a) || IsNan(b)) return static_cast<int>(IsNan(a)) <=> static_cast<int>(IsNan(b));
   if (const auto* real = std::get_if<double>(&a)) {
     return std::strong_order(*real, std::get<double>(b));
   }

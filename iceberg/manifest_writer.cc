@@ -19,8 +19,10 @@ constexpr int64_t kBlockSize = int64_t{64} << 20;
 const Schema& SchemaFor(const TableDefinition& table, const PartitionSpec& spec) {
   const auto fits = [&](const Schema& schema) { return spec.CheckFits(schema).ok(); };
   if (fits(table.schema())) return table.schema();
-  const auto older = std::find_if(table.schemas.rbegin(), table.schemas.rend(), fits);
-  return older != table.schemas.rend() ? *older : table.schema();
+  for (size_t i = table.schemas.size(); i-- > 0;) {
+    if (fits(table.schemas[i])) return table.schemas[i];
+  }
+  return table.schema();
 }
 
 avro::FileWriter StartFile(const TableDefinition& table, const ManifestFile& manifest) {

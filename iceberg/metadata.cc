@@ -34,9 +34,10 @@ absl::string_view Snapshot::operation() const {
 
 const Snapshot* TableMetadata::FindSnapshot(int64_t id) const {
   // Most searches are for a recent one.
-  const auto found = std::find_if(snapshots.rbegin(), snapshots.rend(),
-                                  [&](const auto& snapshot) { return snapshot->id == id; });
-  return found == snapshots.rend() ? nullptr : found->get();
+  for (size_t i = snapshots.size(); i-- > 0;) {
+    if (snapshots[i]->id == id) return snapshots[i].get();
+  }
+  return nullptr;
 }
 
 const Snapshot* TableMetadata::current_snapshot() const {

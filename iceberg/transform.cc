@@ -80,9 +80,9 @@ std::optional<Literal> Truncate(const Type& source, const Literal& value, int32_
 }
 
 std::optional<Literal> SinceEpoch(Kind unit, const Type& source, int64_t value) {
-  const int64_t count = unit == Kind::kHour ? FloorDivide(value, source.ticks_per_second() * 3600)
-                        : source.is_timestamp() ? FloorDivide(value, source.ticks_per_day())
-                                                : value;
+  const int64_t ticks =
+      unit == Kind::kHour ? source.ticks_per_second() * 3600 : source.ticks_per_day();
+  const int64_t count = source.is_timestamp() ? FloorDivide(value, ticks) : value;
   if (!std::in_range<int32_t>(count)) return std::nullopt;
   if (unit == Kind::kHour || unit == Kind::kDay) return count;
   const absl::CivilDay date = absl::CivilDay(1970, 1, 1) + count;

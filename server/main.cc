@@ -3,6 +3,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "absl/synchronization/mutex.h"
 #include "server/base/log.h"
 #include "server/catalog/catalog.h"
 #include "server/flags.h"
@@ -78,6 +79,8 @@ int main(int argc, char** argv) {
   const auto* flags = std::get_if<firn::Flags>(&parsed);
   if (flags == nullptr) return *std::get_if<int>(&parsed);
   firn::log::SetLevel(flags->log_level);
+  // Debian builds Abseil with this debugging aid on, and gRPC locks often.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   const absl::Status status = firn::Serve(*flags);
   if (!status.ok()) firn::log::Error(status.message());
   return status.ok() ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -52,7 +52,7 @@ std::string Abbreviate(absl::string_view text, size_t max_bytes) {
   if (result.size() <= max_bytes) return result;
   size_t end = max_bytes - 3;
   while (end > 0 && IsContinuation(result[end])) --end;
-  return result.replace(end, std::string::npos, "...");
+  return result.substr(0, end) + "...";
 }
 
 std::string Printable(absl::string_view text) {

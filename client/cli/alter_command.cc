@@ -136,7 +136,7 @@ absl::StatusOr<Outcome> AlterTable(const Session& session, const Arguments& argu
   v1::UpdateTableRequest request;
   *request.mutable_table() = info.table.name();
   *request.mutable_base() = info.table.version();
-  request.set_allow_incompatible_changes(arguments.force);
+  request.set_allow_incompatible_changes(arguments.allow_incompatible_changes);
   RETURN_IF_ERROR(AddLayoutUpdates(arguments, info, request));
   google::protobuf::Map<std::string, std::string> properties;
   RETURN_IF_ERROR(ParsePairs(arguments.set_properties, properties));

@@ -28,6 +28,7 @@ struct Arguments {
   std::optional<std::string> partition_by;
   std::optional<std::string> sort_by;
   std::string location;
+  std::string metadata_location;
   int format_version = 0;
   bool purge = false;
   bool force = false;
@@ -39,6 +40,7 @@ struct Arguments {
   Strings tags;
   Strings remove_tags;
   std::optional<int64_t> rollback_to;
+  bool allow_incompatible_changes = false;
 
   std::string description;  // A file.
   std::string commit_id;

@@ -31,7 +31,7 @@ absl::StatusOr<Outcome> Swap(const Session& session, const Arguments& arguments)
   v1::SwapPointerRequest request;
   ASSIGN_OR_RETURN(*request.mutable_table(), wire::ParseTableName(arguments.name));
   request.set_expected_metadata_location(arguments.expected_location);
-  request.set_new_metadata_location(arguments.location);
+  request.set_new_metadata_location(arguments.metadata_location);
   request.set_commit_id(arguments.commit_id);
   request.mutable_base()->set_version(arguments.base_version);
   if (!arguments.description.empty()) {

@@ -1,6 +1,7 @@
 #include "client/cli/description.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include <nlohmann/json.hpp>
@@ -89,7 +90,8 @@ class Node {
   template <typename Integer = int64_t>
   Integer Number() const {
     Integer number = 0;
-    if (!absl::SimpleAtoi(Text(), &number)) Fail(Quoted(Text()), " is not a whole number in range");
+    if (!absl::SimpleAtoi(Digits(), &number))
+      Fail(Quoted(Text()), " is not a whole number in range");
     return number;
   }
 
@@ -97,7 +99,7 @@ class Node {
   template <typename Enum>
   Enum Choice(const char* prefix, const char* choices) const {
     const auto* value = google::protobuf::GetEnumDescriptor<Enum>()->FindValueByName(
-        absl::StrCat(prefix, absl::AsciiStrToUpper(Text())));
+        absl::StrCat(prefix, absl::AsciiStrToUpper(absl::StripAsciiWhitespace(Text()))));
     if (value == nullptr) Fail(Quoted(Text()), " is not one of ", choices);
     return static_cast<Enum>(value->number());
   }
@@ -106,14 +108,25 @@ class Node {
     v1::Value null;
     null.set_null_value(google::protobuf::NULL_VALUE);
     if (json_->is_null()) return null;
-    if (json_->is_number_float() && !type.is_floating()) {
+    if (type.is_floating()) return Checked(ReadValue(type, Text()));
+    if (json_->is_number_float() && !IsWhole()) {
       Fail("a number like this may have lost digits; write the ", TypeName(type),
            " as a whole number or a string");
     }
-    return Checked(ReadValue(type, Text()));
+    return Checked(ReadValue(type, Digits()));
   }
 
  private:
+  // Such as 10.0, which is how data frames write whole numbers, while a double still holds it
+  // exactly.
+  bool IsWhole() const {
+    if (!json_->is_number_float()) return false;
+    const auto number = json_->get<double>();
+    return number == std::trunc(number) && std::abs(number) < 0x1p53;
+  }
+
+  std::string Digits() const { return IsWhole() ? absl::StrCat(json_->get<int64_t>()) : Text(); }
+
   const Json* json_;
   std::string path_;
 };

@@ -64,7 +64,7 @@ absl::StatusOr<std::string> TextOrFile(const std::string& argument) {
 
 bool LooksLikeJson(absl::string_view text) {
   text = absl::StripLeadingAsciiWhitespace(text);
-  return absl::StartsWith(text, "{") || absl::StartsWith(text, "[");
+  return absl::StartsWith(text, "{") || absl::StartsWith(text, "[") || absl::StartsWith(text, "//");
 }
 
 absl::Status ParsePairs(const std::vector<std::string>& pairs,

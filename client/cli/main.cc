@@ -161,7 +161,7 @@ class CommandLine {
 
     add("register", RegisterTable, "Take over an Iceberg table that exists",
         "firn table register sales.orders file:///lake/orders/metadata/00003-5c1e.metadata.json")
-        .add_option("metadata", args_.location, "Its newest metadata file")
+        .add_option("metadata", args_.metadata_location, "Its newest metadata file")
         ->required();
     Named(Add(group, "list", ListTables, "List the tables of a namespace", "firn table list sales"),
           "namespace");
@@ -170,7 +170,7 @@ class CommandLine {
     AddAlterOptions(
         add("alter", AlterTable,
             "Change a table's columns, layout, properties or tags, or roll it back",
-            "firn table alter sales.orders --add-column \"note string\" --tag before-notes"));
+            R"(firn table alter sales.orders --add-column "note string" --tag before-notes)"));
     add("rename", RenameTable, "Rename a table", "firn table rename sales.orders archive.orders")
         .add_option("new-name", args_.new_name, "With its namespace")
         ->required();
@@ -180,14 +180,14 @@ class CommandLine {
   }
 
   void AddAlterOptions(CLI::App& alter) {
-    Repeatable(alter, "--add-column", "COLUMN", args_.add_columns, "Such as \"note string\"");
+    Repeatable(alter, "--add-column", "COLUMN", args_.add_columns, "Such as 'note string'");
     Repeatable(alter, "--drop-column", "NAME", args_.drop_columns, "Drop a column");
     Repeatable(alter, "--rename-column", "OLD=NEW", args_.rename_columns, "Rename a column");
     Repeatable(alter, "--change-column", "COLUMN", args_.change_columns,
                "Restate one, such as \"id long required\"");
     alter.add_option("--schema", args_.schema,
                      "The whole new schema in Iceberg's JSON, or a file with it");
-    alter.add_flag("--allow-incompatible-changes", args_.force,
+    alter.add_flag("--allow-incompatible-changes", args_.allow_incompatible_changes,
                    "Let a column become required in a table with rows");
     AddLayout(alter);
     AddProperties(alter, true);
@@ -209,11 +209,11 @@ class CommandLine {
 
     CLI::App& swap =
         Named(Add(app_, "swap", Swap, "Move the pointer to a metadata file that you wrote",
-                  "firn swap sales.orders --expected \"$OLD_POINTER\" --new \"$NEW_FILE\""),
+                  R"(firn swap sales.orders --expected "$OLD_POINTER" --new "$NEW_FILE")"),
               "table");
     swap.add_option("--expected", args_.expected_location, "The pointer that you built on")
         ->required();
-    swap.add_option("--new", args_.location, "Your metadata file")->required();
+    swap.add_option("--new", args_.metadata_location, "Your metadata file")->required();
     swap.add_option("--change", args_.description,
                     "A commit description, for the conflict rules to judge");
     for (CLI::App* command : {&commit, &swap}) {
@@ -262,8 +262,11 @@ class CommandLine {
 }  // namespace
 }  // namespace firn::cli
 
-// NOLINTNEXTLINE(bugprone-exception-escape): CLI11 throws here only on a mistake in the lines
-// above.
 int main(int argc, char** argv) {
-  return firn::cli::CommandLine().Run({argv, static_cast<size_t>(argc)});
+  try {
+    return firn::cli::CommandLine().Run({argv, static_cast<size_t>(argc)});
+  } catch (const std::exception& error) {
+    std::cerr << "firn: " << error.what() << '\n';
+    return firn::cli::kExitError;
+  }
 }

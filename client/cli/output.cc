@@ -1,6 +1,11 @@
 #include "client/cli/output.h"
 
 #include <algorithm>
+#include <bit>
+#include <clocale>
+#include <cmath>
+#include <cstdlib>
+#include <cwchar>
 #include <iostream>
 
 #include <google/protobuf/util/json_util.h>
@@ -14,8 +19,15 @@
 namespace firn::cli {
 namespace {
 
-size_t CodePoints(const std::string& text) {
-  return std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
+// In a terminal's cells, of which an accent takes none and an ideograph two.
+size_t Width(const std::string& text) {
+  static auto* const kUtf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  auto* const previous = uselocale(kUtf8);
+  std::wstring wide(text.size(), L'\0');
+  const size_t count = std::mbstowcs(wide.data(), text.c_str(), wide.size());
+  const int width = count <= wide.size() ? wcswidth(wide.data(), count) : -1;
+  uselocale(previous);
+  return width >= 0 ? width : text.size();
 }
 
 }  // namespace
@@ -37,12 +49,12 @@ void TextTable::AddRow(std::vector<std::string> cells) {
 void TextTable::Print() const {
   std::vector<size_t> widths(right_aligned_.size());
   for (const auto& row : rows_) {
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], CodePoints(row[i]));
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], Width(row[i]));
   }
   for (const auto& row : rows_) {
     std::string line;
     for (size_t i = 0; i < row.size(); ++i) {
-      const std::string padding(widths[i] - CodePoints(row[i]), ' ');
+      const std::string padding(widths[i] - Width(row[i]), ' ');
       absl::StrAppend(&line, right_aligned_[i] ? padding + row[i] : row[i] + padding, "  ");
     }
     std::cout << absl::StripTrailingAsciiWhitespace(line) << '\n';
@@ -74,10 +86,8 @@ std::string Count(int64_t count, const char* noun) {
 
 std::string FormatBytes(int64_t bytes) {
   if (bytes < 1024) return absl::StrCat(bytes, " B");
-  auto size = static_cast<double>(bytes) / 1024;
-  const char* prefix = "KMGTPE";
-  for (; size >= 1024; size /= 1024) ++prefix;
-  return absl::StrFormat("%.1f %ciB", size, *prefix);
+  const int power = (static_cast<int>(std::bit_width<uint64_t>(bytes)) - 1) / 10;
+  return absl::StrFormat("%.1f %ciB", std::ldexp(bytes, -10 * power), "KMGTPE"[power - 1]);
 }
 
 }  // namespace firn::cli

@@ -69,7 +69,7 @@ absl::Status CreateTable(const Session& session, const Arguments& arguments) {
 absl::Status RegisterTable(const Session& session, const Arguments& arguments) {
   v1::RegisterTableRequest request;
   ASSIGN_OR_RETURN(*request.mutable_table(), wire::ParseTableName(arguments.name));
-  request.set_metadata_location(arguments.location);
+  request.set_metadata_location(arguments.metadata_location);
   ASSIGN_OR_RETURN(const v1::Table table, session.client.RegisterTable(request));
   return ReportAdded(session, "Registered", table);
 }

@@ -18,9 +18,12 @@ absl::StatusOr<std::string> TakeQuoted(absl::string_view& text) {
   const char quote = text.front();
   std::string contents;
   for (size_t i = 1; i < text.size(); ++i) {
-    if (text[i] == quote && (++i == text.size() || text[i] != quote)) {
-      text.remove_prefix(i);
-      return contents;
+    if (text[i] == quote) {
+      ++i;
+      if (i == text.size() || text[i] != quote) {
+        text.remove_prefix(i);
+        return contents;
+      }
     }
     contents.push_back(text[i]);
   }

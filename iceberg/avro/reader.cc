@@ -48,11 +48,11 @@ void TakeBlocks(absl::string_view& input, absl::FunctionRef<void()> take_item) {
   }
 }
 
-}  // namespace
-
-void Value::Expect(bool matches, const char* what) const {
+void Expect(bool matches, const char* what) {
   if (!matches) throw Malformed("an Avro field is not ", what);
 }
+
+}  // namespace
 
 Value Value::Next(const Node& type) const {
   if (type.kind != Kind::kUnion) return {type, input_};

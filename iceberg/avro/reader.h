@@ -31,7 +31,6 @@ class Value {
   void ForEachItem(absl::FunctionRef<void(Value)> visit) const;
 
  private:
-  void Expect(bool matches, const char* what) const;
   // The next value, past any union that wraps it.
   Value Next(const Node& type) const;
 

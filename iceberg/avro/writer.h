@@ -31,10 +31,12 @@ class Encoder {
     return present;
   }
   void OptionalLong(std::optional<int64_t> value) {
-    if (Present(value.has_value())) Long(*value);
+    Present(value.has_value());
+    if (value) Long(*value);
   }
   void OptionalBytes(const std::optional<std::string>& value) {
-    if (Present(value.has_value())) Bytes(*value);
+    Present(value.has_value());
+    if (value) Bytes(*value);
   }
 
   // An array or map of `count` items, which `write_items` writes.

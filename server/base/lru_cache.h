@@ -48,7 +48,7 @@ class LruCache {
     std::shared_ptr<const T> value;
     size_t bytes;
   };
-  using Position = typename std::list<Entry>::iterator;
+  using Position = std::list<Entry>::iterator;
 
   void Remove(absl::string_view key) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     if (const auto node = index_.extract(key)) {

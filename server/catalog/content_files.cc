@@ -175,6 +175,22 @@ absl::Status CheckKind(const DataFile& file, int format_version) {
   return absl::OkStatus();
 }
 
+v1::ColumnStats ToColumnStats(const iceberg::ColumnStats& stats, const Type& type) {
+  const auto bound = [&](const std::string& bytes) {
+    const absl::StatusOr<Literal> value = FromBytes(type, bytes);
+    return value.ok() ? wire::ToValue(type, *value) : wire::ToValue(Type(), bytes);
+  };
+  v1::ColumnStats column;
+  column.set_field_id(stats.field_id);
+  if (stats.size_bytes) column.set_size_bytes(*stats.size_bytes);
+  if (stats.value_count) column.set_value_count(*stats.value_count);
+  if (stats.null_count) column.set_null_count(*stats.null_count);
+  if (stats.nan_count) column.set_nan_count(*stats.nan_count);
+  if (stats.lower_bound) *column.mutable_lower_bound() = bound(*stats.lower_bound);
+  if (stats.upper_bound) *column.mutable_upper_bound() = bound(*stats.upper_bound);
+  return column;
+}
+
 }  // namespace
 
 absl::StatusOr<DataFile> ReadContentFile(const v1::ContentFile& in, const TableDefinition& table,
@@ -229,19 +245,7 @@ v1::ContentFile ToContentFile(const DataFile& file, const TableDefinition& table
   }
   for (const iceberg::ColumnStats& stats : file.columns) {
     const Type* type = ColumnType(stats.field_id, table, table.schema());
-    if (type == nullptr) continue;
-    const auto bound = [&](const std::string& bytes) {
-      const absl::StatusOr<Literal> value = FromBytes(*type, bytes);
-      return value.ok() ? wire::ToValue(*type, *value) : wire::ToValue(Type(), bytes);
-    };
-    v1::ColumnStats& column = *out.add_columns();
-    column.set_field_id(stats.field_id);
-    if (stats.size_bytes) column.set_size_bytes(*stats.size_bytes);
-    if (stats.value_count) column.set_value_count(*stats.value_count);
-    if (stats.null_count) column.set_null_count(*stats.null_count);
-    if (stats.nan_count) column.set_nan_count(*stats.nan_count);
-    if (stats.lower_bound) *column.mutable_lower_bound() = bound(*stats.lower_bound);
-    if (stats.upper_bound) *column.mutable_upper_bound() = bound(*stats.upper_bound);
+    if (type != nullptr) *out.add_columns() = ToColumnStats(stats, *type);
   }
   out.mutable_equality_field_ids()->Assign(file.equality_ids.begin(), file.equality_ids.end());
   out.mutable_split_offsets()->Assign(file.split_offsets.begin(), file.split_offsets.end());

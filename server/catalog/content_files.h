@@ -12,7 +12,7 @@ namespace firn::catalog {
 
 // Makes every check that writing the file into a manifest needs. `schema` is the one that it was
 // written with. An error starts with the path of the field at fault, such as `partition[0]`.
-absl::StatusOr<iceberg::DataFile> ReadContentFile(const v1::ContentFile& file,
+absl::StatusOr<iceberg::DataFile> ReadContentFile(const v1::ContentFile& in,
                                                   const iceberg::TableDefinition& table,
                                                   const iceberg::Schema& schema,
                                                   std::optional<int32_t> default_spec_id);

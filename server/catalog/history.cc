@@ -40,8 +40,8 @@ absl::StatusOr<v1::ListHistoryResponse> History::List(const v1::ListHistoryReque
   const std::string token_prefix = table.uuid() + ":";
   int64_t newest = found.version();
   if (absl::string_view token = request.page_token();
-      !token.empty() && !(absl::ConsumePrefix(&token, token_prefix) &&
-                          absl::SimpleAtoi(token, &newest) && newest > 0)) {
+      !token.empty() && (!absl::ConsumePrefix(&token, token_prefix) ||
+                         !absl::SimpleAtoi(token, &newest) || newest < 1)) {
     return Invalid("page_token is not from this table's history");
   }
   v1::ListHistoryResponse response;

@@ -37,17 +37,17 @@ class Planner {
   void AddGlobal(DataFile file) { global_.Add(global_files_.emplace_back(std::move(file))); }
 
   void StartPartition() {
-    local_.emplace(table_);
+    local_.Clear();
     local_files_.clear();
   }
 
-  void AddLocal(DataFile file) { local_->Add(local_files_.emplace_back(std::move(file))); }
+  void AddLocal(DataFile file) { local_.Add(local_files_.emplace_back(std::move(file))); }
 
   absl::Status AddData(const DataFile& file) {
     if (bytes_ >= limits::kMessageTargetBytes) RETURN_IF_ERROR(Flush());
     v1::PlanScanResponse::Task& task = *message_.add_tasks();
     *task.mutable_data_file() = ToContentFile(file, table_);
-    for (const conflict::DeleteSet* deletes : {&*local_, &global_}) {
+    for (const conflict::DeleteSet* deletes : {&local_, &global_}) {
       for (const DataFile* applying : deletes->ForScan(file)) {
         *task.add_delete_files() = ToContentFile(*applying, table_);
       }
@@ -72,7 +72,7 @@ class Planner {
   std::deque<DataFile> global_files_;
   std::deque<DataFile> local_files_;
   conflict::DeleteSet global_{table_};
-  std::optional<conflict::DeleteSet> local_{table_};
+  conflict::DeleteSet local_{table_};
 };
 
 absl::Status FindGlobalDeletes(const TableView& table, const iceberg::TableDefinition& definition,

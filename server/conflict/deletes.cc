@@ -40,6 +40,12 @@ void DeleteSet::Add(const DataFile& file) {
   }
 }
 
+void DeleteSet::Clear() {
+  by_target_.clear();
+  by_partition_.clear();
+  global_.clear();
+}
+
 std::vector<const DataFile*> DeleteSet::Applying(const DataFile& data) const {
   if (empty()) return {};
   Files found = global_;

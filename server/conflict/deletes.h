@@ -20,6 +20,7 @@ class DeleteSet {
 
   // Ignores a data file.
   void Add(const iceberg::DataFile& file);
+  void Clear();
   bool empty() const { return by_target_.empty() && by_partition_.empty() && global_.empty(); }
 
   // Those that apply to `data` by path, partition and key bounds, whatever their age.

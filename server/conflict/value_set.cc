@@ -31,9 +31,9 @@ Literal DecodeBound(const Type& type, const std::optional<std::string>& bytes) {
   // Writers disagree on the order of UUIDs.
   if (!bytes || type.id == TypeId::kUuid) return iceberg::Null();
   // The file may have been written after a promotion that the predicate's schema predates.
-  static const Type kLong{.id = TypeId::kLong};
-  static const Type kDouble{.id = TypeId::kDouble};
-  const Type& widest = type.id == TypeId::kInt ? kLong : (type.is_floating() ? kDouble : type);
+  Type widest = type;
+  if (type.id == TypeId::kInt) widest.id = TypeId::kLong;
+  if (type.id == TypeId::kFloat) widest.id = TypeId::kDouble;
   Literal bound = iceberg::FromBytes(widest, *bytes).value_or(iceberg::Null());
   if (iceberg::IsNan(bound)) return iceberg::Null();
   return bound;

@@ -132,6 +132,12 @@ def test_files_history_watch_and_stream_for_people(table):
     assert "batch 3" in ok(server, "stream", table, "s")
 
 
+def test_wide_characters_stay_aligned_and_whole_numbers_may_have_a_point(table):
+    ok(table.server, "commit", table, with_file(path="東京", record_count=10.0))
+    lines = ok(table.server, "files", table, "--where", "id > 20").splitlines()
+    assert lines[1:3] == ["東京  region=eu    10  2.0 KiB", "C     region=us    10    100 B"]
+
+
 def test_each_outcome_has_its_exit_code(table):
     def run(*arguments):
         result = table.server.cli(*arguments, "--json")

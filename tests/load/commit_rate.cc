@@ -8,6 +8,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
+#include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "firn/client.h"
 #include "util/status.h"
@@ -111,6 +112,7 @@ int main(int argc, char** argv) {
     std::cerr << "usage: commit-rate HOST:PORT WRITERS SECONDS\n";
     return 2;
   }
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);  // As the server does.
   const absl::Status status = firn::Run(argv[1], writers, seconds);
   if (!status.ok()) std::cerr << status << '\n';
   return status.ok() ? EXIT_SUCCESS : EXIT_FAILURE;
