@@ -13,8 +13,9 @@ absl::string_view DataFile::target() const {
   if (content != Content::kPositionDeletes) return {};
   if (!referenced_data_file.empty()) return referenced_data_file;
   const ColumnStats* paths = FindStats(kDeletedPathFieldId);
-  if (paths == nullptr || !paths->lower_bound || paths->lower_bound != paths->upper_bound)
+  if (paths == nullptr || !paths->lower_bound || paths->lower_bound != paths->upper_bound) {
     return {};
+  }
   return *paths->lower_bound;
 }
 

@@ -168,8 +168,9 @@ class EntryReader {
           text != nullptr && type.id == TypeId::kUuid) {
         literal = ParseUuid(*text).value_or(*text);
       }
-      if (type.is_comparable())
+      if (type.is_comparable()) {
         OrThrow(Within(CheckFits(type, literal), "partition field ", field));
+      }
       partition[at] = std::move(literal);
     });
   }

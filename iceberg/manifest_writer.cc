@@ -208,8 +208,9 @@ ManifestWriter::Result ManifestWriter::Finish() {
     return column.type.id == TypeId::kUuid && column.lower != column.upper;
   };
   if (std::ranges::none_of(partition_, spans_uuids)) {
-    for (const PartitionColumn& column : partition_)
+    for (const PartitionColumn& column : partition_) {
       manifest_.partitions.push_back(column.Summary());
+    }
   }
   return {std::move(manifest_), std::move(contents)};
 }

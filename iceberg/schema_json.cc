@@ -22,8 +22,9 @@ Json Respell(const Json& given, const Type& type) {
   }
   const std::string text = given.is_string() ? given.get<std::string>() : Dump(given);
   const Literal value = OrThrow(Within(ParseLiteral(type, text), "default"));
-  if (const auto* real = std::get_if<double>(&value))
+  if (const auto* real = std::get_if<double>(&value)) {
     return std::isfinite(*real) ? Json(*real) : given;
+  }
   OrThrow(Within(CheckFits(type, value), "default"));
   if (type.id == TypeId::kBoolean) return std::get<bool>(value);
   if (type.id == TypeId::kInt || type.id == TypeId::kLong) return std::get<int64_t>(value);

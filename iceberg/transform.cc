@@ -69,8 +69,9 @@ std::optional<Literal> RoundDown(Integer value, Integer width) {
 }
 
 std::optional<Literal> Truncate(const Type& source, const Literal& value, int32_t width) {
-  if (const auto* integer = std::get_if<int64_t>(&value))
+  if (const auto* integer = std::get_if<int64_t>(&value)) {
     return RoundDown<int64_t>(*integer, width);
+  }
   if (const auto* unscaled = std::get_if<absl::int128>(&value)) {
     return RoundDown<absl::int128>(*unscaled, width);
   }

@@ -58,8 +58,9 @@ std::string VariableFor(const std::string& flag) {
 template <typename T>
 void AddFlag(CLI::App& app, const std::string& flag, const char* form, T& value, const char* help) {
   const auto parse = [=, &value](const std::string& text) {
-    if (!Parse(text, value))
+    if (!Parse(text, value)) {
       throw CLI::ValidationError(flag, Quoted(text) + " is not a valid " + form);
+    }
   };
   app.add_option_function<std::string>(flag, parse, help)
       ->type_name(form)

@@ -37,8 +37,9 @@ std::optional<std::string> ParseUuid(absl::string_view text) {
   if (text.size() != 36 || !std::ranges::all_of(kDashes, is_dash)) return std::nullopt;
   std::string digits(text);
   std::erase(digits, '-');
-  if (digits.size() != 32 || !std::ranges::all_of(digits, absl::ascii_isxdigit))
+  if (digits.size() != 32 || !std::ranges::all_of(digits, absl::ascii_isxdigit)) {
     return std::nullopt;
+  }
   return absl::HexStringToBytes(digits);
 }
 

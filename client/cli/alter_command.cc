@@ -27,8 +27,9 @@ class SchemaEditor {
     const iceberg::Column* parent = nullptr;
     if (const size_t dot = field.name.rfind('.'); dot != std::string::npos) {
       ASSIGN_OR_RETURN(parent, FindColumn(schema_, field.name.substr(0, dot)));
-      if (parent->type().id != iceberg::TypeId::kStruct)
+      if (parent->type().id != iceberg::TypeId::kStruct) {
         return Invalid(Quoted(parent->path), " is not a struct");
+      }
       field.name.erase(0, dot + 1);
     }
     Fields added = {field};
@@ -53,8 +54,9 @@ class SchemaEditor {
 
   absl::Status Change(const std::string& text) {
     ASSIGN_OR_RETURN(const Field wanted, ReadColumn(text));
-    if (wanted.type.is_nested())
+    if (wanted.type.is_nested()) {
       return Invalid("change the columns inside a nested type one by one");
+    }
     ASSIGN_OR_RETURN(const iceberg::Column* column, FindColumn(schema_, wanted.name));
     return EditChildren(column->parent, [&](Fields& fields) {
       In(fields, *column).type = wanted.type;
@@ -73,8 +75,9 @@ class SchemaEditor {
 
   absl::StatusOr<const iceberg::Column*> FindInStruct(const std::string& path) const {
     ASSIGN_OR_RETURN(const iceberg::Column* column, FindColumn(schema_, path));
-    if (column->parent == nullptr || column->parent->type().id == iceberg::TypeId::kStruct)
+    if (column->parent == nullptr || column->parent->type().id == iceberg::TypeId::kStruct) {
       return column;
+    }
     return Invalid(Quoted(path), " is a part of its list or map");
   }
 
@@ -96,21 +99,26 @@ absl::StatusOr<Schema> EditSchema(const Arguments& arguments, const TableInfo& i
     ASSIGN_OR_RETURN(schema, Within(iceberg::ParseSchema(json), "--schema"));
   }
   SchemaEditor editor(schema, std::max(info.table.last_column_id(), schema.highest_field_id()));
-  for (const auto& path : arguments.drop_columns)
+  for (const auto& path : arguments.drop_columns) {
     RETURN_IF_ERROR(Within(editor.Drop(path), "--drop-column"));
-  for (const auto& pair : arguments.rename_columns)
+  }
+  for (const auto& pair : arguments.rename_columns) {
     RETURN_IF_ERROR(Within(editor.Rename(pair), "--rename-column"));
-  for (const auto& text : arguments.change_columns)
+  }
+  for (const auto& text : arguments.change_columns) {
     RETURN_IF_ERROR(Within(editor.Change(text), "--change-column"));
-  for (const auto& text : arguments.add_columns)
+  }
+  for (const auto& text : arguments.add_columns) {
     RETURN_IF_ERROR(Within(editor.Add(text), "--add-column"));
+  }
   return editor.schema();
 }
 
 absl::Status AddLayoutUpdates(const Arguments& arguments, const TableInfo& info,
                               v1::UpdateTableRequest& request) {
-  if (arguments.format_version != 0)
+  if (arguments.format_version != 0) {
     request.add_updates()->set_upgrade_format_version(arguments.format_version);
+  }
   ASSIGN_OR_RETURN(const Schema schema, EditSchema(arguments, info));
   if (!arguments.schema.empty() || !arguments.change_columns.empty() ||
       !schema.SameColumns(info.definition.schema())) {
@@ -145,12 +153,14 @@ absl::StatusOr<Outcome> AlterTable(const Session& session, const Arguments& argu
     property.set_key(key);
     property.set_value(value);
   }
-  for (const auto& key : arguments.remove_properties)
+  for (const auto& key : arguments.remove_properties) {
     request.add_updates()->set_remove_property(key);
+  }
   for (const auto& name : arguments.remove_tags) request.add_updates()->set_remove_tag(name);
   for (const auto& name : arguments.tags) request.add_updates()->mutable_set_tag()->set_name(name);
-  if (arguments.rollback_to)
+  if (arguments.rollback_to) {
     request.add_updates()->set_rollback_to_snapshot_id(*arguments.rollback_to);
+  }
   if (request.updates().empty()) return Invalid("nothing to change; see firn table alter --help");
   return session.client.UpdateTable(request);
 }

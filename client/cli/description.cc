@@ -75,8 +75,9 @@ class Node {
     std::vector<Node> items;
     if (const std::optional<Node> array = Find(key)) {
       if (!array->json().is_array()) array->Fail("expected an array");
-      for (const Json& item : array->json())
+      for (const Json& item : array->json()) {
         items.emplace_back(item, absl::StrCat(array->path_, "[", items.size(), "]"));
+      }
     }
     return items;
   }
@@ -90,8 +91,9 @@ class Node {
   template <typename Integer = int64_t>
   Integer Number() const {
     Integer number = 0;
-    if (!absl::SimpleAtoi(Digits(), &number))
+    if (!absl::SimpleAtoi(Digits(), &number)) {
       Fail(Quoted(Text()), " is not a whole number in range");
+    }
     return number;
   }
 
@@ -173,10 +175,12 @@ v1::ColumnStats ReadStats(const Node& stats, const iceberg::Column& column) {
       {"lower_bound", "upper_bound", "value_count", "null_count", "nan_count", "size_bytes"});
   v1::ColumnStats out;
   out.set_field_id(column.id());
-  if (const auto bound = stats.Find("lower_bound"))
+  if (const auto bound = stats.Find("lower_bound")) {
     *out.mutable_lower_bound() = bound->Value(column.type());
-  if (const auto bound = stats.Find("upper_bound"))
+  }
+  if (const auto bound = stats.Find("upper_bound")) {
     *out.mutable_upper_bound() = bound->Value(column.type());
+  }
   if (const auto count = stats.Find("value_count")) out.set_value_count(count->Number());
   if (const auto count = stats.Find("null_count")) out.set_null_count(count->Number());
   if (const auto count = stats.Find("nan_count")) out.set_nan_count(count->Number());
@@ -214,8 +218,9 @@ v1::Change ReadChange(const Node& root, const iceberg::TableDefinition& table) {
     *change.mutable_read_predicate() = where->Checked(ReadWhere(where->Text(), table.schema()));
   }
   for (const Node& file : root.Items("add_files")) *change.add_add_files() = ReadFile(file, table);
-  for (const Node& path : root.Items("remove_files"))
+  for (const Node& path : root.Items("remove_files")) {
     change.add_remove_files()->set_path(path.Text());
+  }
   for (const Node& path : root.Items("read_files")) change.add_read_files(path.Text());
   return change;
 }
@@ -229,8 +234,9 @@ absl::StatusOr<v1::CommitRequest> Read(const Node& root, int64_t base_version, T
   root.Allow({"operation", "add_files", "remove_files", "read_files", "where", "isolation",
               "base_version", "table_uuid", "commit_id", "writer", "stream", "labels",
               "snapshot_properties"});
-  if (const auto base = root.Find("base_version"); base && base_version == 0)
+  if (const auto base = root.Find("base_version"); base && base_version == 0) {
     base_version = base->Number();
+  }
   absl::StatusOr<TableInfo> table = table_at(base_version);
   // On a base that is gone, or is another table's, it is for the commit to give the verdict.
   if (!table.ok() && base_version != 0) table = table_at(0);

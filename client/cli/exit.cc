@@ -27,8 +27,9 @@ std::string OutcomeJson(const Outcome& outcome) {
   } else {
     absl::StrAppend(&json, ",", ErrorMember(outcome.status));
   }
-  if (outcome.snapshot_id)
+  if (outcome.snapshot_id) {
     absl::StrAppend(&json, R"(,"snapshot_id":")", *outcome.snapshot_id, "\"");
+  }
   if (!outcome.metadata_location.empty()) {
     absl::StrAppend(&json, R"(,"metadata_location":)", JsonString(outcome.metadata_location));
   }

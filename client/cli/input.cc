@@ -32,8 +32,9 @@ absl::StatusOr<std::string> FromUtf16(std::string bytes) {
 
 absl::StatusOr<std::string> Decode(const std::string& bytes) {
   if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) return FromUtf16(bytes);
-  if (!IsUtf8(bytes) || absl::StrContains(bytes, '\0'))
+  if (!IsUtf8(bytes) || absl::StrContains(bytes, '\0')) {
     return Invalid("it is not UTF-8; save it as that");
+  }
   return std::string(absl::StripPrefix(bytes, "\xef\xbb\xbf"));
 }
 
@@ -45,8 +46,9 @@ absl::StatusOr<std::string> ReadText(const std::string& path) {
     std::error_code error;
     if (std::filesystem::is_directory(path, error)) return Invalid(Quoted(path), " is a folder");
     file.open(path, std::ios::binary);
-    if (!file)
+    if (!file) {
       return Invalid("cannot read ", Quoted(path), ": ", std::generic_category().message(errno));
+    }
   }
   std::ostringstream bytes;
   bytes << (path == "-" ? std::cin.rdbuf() : file.rdbuf());

@@ -109,8 +109,9 @@ class CommandLine {
 
   void AddProperties(CLI::App& command, bool removable) {
     Repeatable(command, "--set,--property", "KEY=VALUE", args_.set_properties, "Set a property");
-    if (removable)
+    if (removable) {
       Repeatable(command, "--unset", "KEY", args_.remove_properties, "Remove a property");
+    }
   }
 
   void AddLayout(CLI::App& command) {

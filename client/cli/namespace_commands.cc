@@ -19,8 +19,9 @@ absl::Status ListNamespaces(const Session& session, const Arguments& arguments) 
   }
   ASSIGN_OR_RETURN(const auto all, AllPages(session.client, &Client::ListNamespaces, request));
   if (session.json) return Report(session, all, "");
-  for (const v1::NamespaceName& name : all.namespaces())
+  for (const v1::NamespaceName& name : all.namespaces()) {
     PrintLine(wire::ToString(name.namespace_()));
+  }
   return absl::OkStatus();
 }
 

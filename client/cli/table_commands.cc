@@ -20,8 +20,9 @@ void PrintOverview(const TableInfo& info) {
   for (const iceberg::SortField& field : info.definition.sort_order().fields) {
     order.push_back(FormatTerm(field.source_id, field.transform, schema) +
                     (field.ascending ? "" : " desc"));
-    if (field.nulls_first != field.ascending)
+    if (field.nulls_first != field.ascending) {
       order.back() += field.nulls_first ? " nulls first" : " nulls last";
+    }
   }
   const v1::Table& table = info.table;
   TextTable overview({"", ""});

@@ -51,8 +51,9 @@ class ChangeReader {
     out_.table = base_.definition;
     out_.schema =
         in_.has_schema_id() ? definition_.FindSchema(in_.schema_id()) : &definition_.schema();
-    if (out_.schema == nullptr)
+    if (out_.schema == nullptr) {
       return Invalid("schema_id: the table has no schema ", in_.schema_id());
+    }
     ASSIGN_OR_RETURN(out_.predicate, ReadPredicate(in_, definition_.schema()));
     RETURN_IF_ERROR(ReadAdded());
     RETURN_IF_ERROR(ReadRemoved());
@@ -166,8 +167,9 @@ class ChangeReader {
     ASSIGN_OR_RETURN(const std::vector<DataFile> files,
                      file_index::InPartition(table_, partition, false, base_.version));
     for (const DataFile& file : files) {
-      if (file.is_deletion_vector() && !removed_.contains(file.id()))
+      if (file.is_deletion_vector() && !removed_.contains(file.id())) {
         has_vector_.emplace(file.target());
+      }
     }
     return absl::OkStatus();
   }

@@ -116,8 +116,9 @@ absl::Status ReadColumns(const v1::ContentFile& in, const TableDefinition& table
   }
   std::ranges::sort(out.columns, {}, &iceberg::ColumnStats::field_id);
   const auto twice = std::ranges::adjacent_find(out.columns, {}, &iceberg::ColumnStats::field_id);
-  if (twice != out.columns.end())
+  if (twice != out.columns.end()) {
     return Invalid("columns has field_id ", twice->field_id, " twice");
+  }
   return absl::OkStatus();
 }
 
@@ -154,8 +155,9 @@ absl::Status ReadPartition(const v1::ContentFile& in, const TableDefinition& tab
 absl::Status CheckKind(const DataFile& file, int format_version) {
   const bool positional = file.content == Content::kPositionDeletes;
   const bool vector = file.format == iceberg::FileFormat::kPuffin;
-  if (!file.is_data() && format_version == 1)
+  if (!file.is_data() && format_version == 1) {
     return Invalid("content: format 1 has no delete files");
+  }
   if (vector && !positional) return Invalid("format: only a deletion vector is in Puffin");
   if (positional && vector != (format_version >= 3)) {
     return Invalid(

@@ -37,8 +37,9 @@ records::File ToRecord(const DataFile& file) {
   }
   record.mutable_equality_ids()->Assign(file.equality_ids.begin(), file.equality_ids.end());
   record.mutable_split_offsets()->Assign(file.split_offsets.begin(), file.split_offsets.end());
-  if (!file.referenced_data_file.empty())
+  if (!file.referenced_data_file.empty()) {
     record.set_referenced_data_file(file.referenced_data_file);
+  }
   if (file.content_offset) record.set_content_offset(*file.content_offset);
   if (file.content_size_bytes) record.set_content_size_bytes(*file.content_size_bytes);
   if (file.sort_order_id) record.set_sort_order_id(*file.sort_order_id);

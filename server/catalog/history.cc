@@ -72,8 +72,9 @@ absl::StatusOr<v1::GetStreamResponse> History::GetStream(
   RETURN_IF_ERROR(CheckId(request.app_id(), "app_id"));
   ASSIGN_OR_RETURN(const TableView table, context_.Open(request.table()));
   ASSIGN_OR_RETURN(const auto mark, table.MarkAt(request.app_id(), table.version()));
-  if (!mark)
+  if (!mark) {
     return absl::NotFoundError(absl::StrCat("stream ", Quoted(request.app_id()), " has no batch"));
+  }
   v1::GetStreamResponse response;
   response.mutable_stream()->set_app_id(request.app_id());
   response.mutable_stream()->set_batch(mark->batch);
@@ -91,8 +92,9 @@ absl::Status History::Watch(const v1::WatchTableRequest& request,
     if (position < 0 || position > table.version()) {
       return Invalid("after.version is ", position, ", but the table is at ", table.version());
     }
-    if (position == 0)
+    if (position == 0) {
       position = request.has_after() ? table.head().oldest_version() - 1 : table.version();
+    }
     uuid = table.uuid();
   }
   const auto read_next = [&]() -> absl::StatusOr<v1::WatchTableResponse> {

@@ -119,8 +119,9 @@ absl::StatusOr<Difference> FindDifference(Context& context, const TableView& tab
   Difference difference{.delta = *std::move(delta), .has_duplicates = differ.saw_duplicate()};
   difference.delta.set_operation(entry.info().operation());
   for (const ManifestFile& manifest : after) {
-    if (manifest.holds_deletes || (manifest.first_row_id && definition->format_version >= 3))
+    if (manifest.holds_deletes || (manifest.first_row_id && definition->format_version >= 3)) {
       continue;
+    }
     difference.unnumbered_rows = SaturatingAdd(difference.unnumbered_rows, manifest.live_rows());
   }
   return difference;

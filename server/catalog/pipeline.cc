@@ -66,8 +66,9 @@ size_t Pipeline::RunGroup(std::span<Waiter* const> waiting) noexcept {
       waiter->result.ok() ? transaction.Keep() : transaction.Undo();
       ++count;
       // A later step would not see what a range delete removes.
-      if (transaction.written_bytes() >= kMaxGroupBytes || !transaction.batch().cleared.empty())
+      if (transaction.written_bytes() >= kMaxGroupBytes || !transaction.batch().cleared.empty()) {
         break;
+      }
     }
     const absl::Status written = store_.Write(transaction.batch());
     if (absl::IsAborted(written)) continue;

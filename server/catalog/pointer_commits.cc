@@ -123,8 +123,9 @@ absl::StatusOr<v1::SwapPointerResponse> PointerCommits::AttemptSwap(
       Within(PointerMove::Prepare(context_, file, InfoOf(request), std::move(digest)), kNewFile));
   ASSIGN_OR_RETURN(const v1::Operation operation,
                    Within(Vet(move, request, head, *before), kNewFile));
-  if (after.location != before->location)
+  if (after.location != before->location) {
     RETURN_IF_ERROR(Within(CheckNewLocation(context_, after), kNewFile));
+  }
   ASSIGN_OR_RETURN(v1::Table landed, Land(table, move, operation));
   return Respond<v1::SwapPointerResponse>(std::move(landed), false);
 }

@@ -58,8 +58,9 @@ absl::Status PointerMove::Apply(TableEdit& table, v1::Operation operation, absl:
   records::LogEntry entry;
   *entry.mutable_info() = info_;
   entry.mutable_info()->set_operation(operation);
-  if (main != nullptr && operation != v1::OPERATION_METADATA)
+  if (main != nullptr && operation != v1::OPERATION_METADATA) {
     entry.mutable_info()->set_snapshot_id(main->id);
+  }
   records::LogEntry::Pointer& pointer = *entry.mutable_pointer();
   pointer.set_metadata_location(file_.location);
   *pointer.mutable_main_before() = head.published_main();
@@ -101,8 +102,9 @@ absl::Status PointerMove::Redefine(TableEdit& table) const {
   const iceberg::TableDefinition& definition = file_.metadata->definition;
   head.set_definition_version(head.version() + 1);
   head.set_format_version(definition.format_version);
-  if (definition.specs.size() > 1 || definition.default_spec_id != 0)
+  if (definition.specs.size() > 1 || definition.default_spec_id != 0) {
     head.set_has_had_several_specs(true);
+  }
   table.transaction().Put(definitions.At(head.definition_version()), definition_);
   return absl::OkStatus();
 }

@@ -122,8 +122,9 @@ absl::Status Scans::Plan(const v1::PlanScanRequest& request, Sink<v1::PlanScanRe
       },
       [&](DataFile file) {
         // Deletes are not filtered: a writer that rewrites a file must apply them all.
-        if (file.is_data())
+        if (file.is_data()) {
           return filter.MightMatch(file) ? planner.AddData(file) : absl::OkStatus();
+        }
         if (!conflict::IsGlobal(file, *definition)) planner.AddLocal(std::move(file));
         return absl::OkStatus();
       }));

@@ -129,8 +129,9 @@ absl::Status SnapshotWriter::Absorb(const ManifestFile& manifest) {
 }
 
 absl::Status SnapshotWriter::MergeSmallManifests() {
-  if (!workspace_.table.BoolProperty("commit.manifest-merge.enabled", true))
+  if (!workspace_.table.BoolProperty("commit.manifest-merge.enabled", true)) {
     return absl::OkStatus();
+  }
   const auto group = [](const ManifestFile& manifest) {
     return std::tuple(manifest.spec_id, manifest.holds_deletes, Tier(manifest));
   };

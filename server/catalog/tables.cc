@@ -34,8 +34,9 @@ absl::StatusOr<iceberg::NewTable> ReadNewTable(const v1::CreateTableRequest& req
                           .location = std::string(absl::StripSuffix(request.location(), "/")),
                           .schema = std::move(schema),
                           .properties = {request.properties().begin(), request.properties().end()}};
-  if (request.location().empty())
+  if (request.location().empty()) {
     table.location = DefaultLocation(root, request.table(), table.uuid);
+  }
   if (!request.partition_spec_json().empty()) {
     ASSIGN_OR_RETURN(table.spec, Within(iceberg::ParsePartitionSpec(request.partition_spec_json()),
                                         "partition_spec_json"));
@@ -241,16 +242,18 @@ absl::StatusOr<std::string> Tables::Remove(const v1::DropTableRequest& request,
     if (named != uuid) return NoSuchTable(request.table());
     ASSIGN_OR_RETURN(const TableEdit table, TableEdit::Open(transaction, uuid));
     const records::Head& head = table.head();
-    if (!request.purge() && !request.force() && head.published_version() < head.version())
+    if (!request.purge() && !request.force() && head.published_version() < head.version()) {
       return Stale();
+    }
     records::Tombstone tombstone;
     tombstone.set_last_version(head.version());
     if (request.purge()) {
       *tombstone.mutable_purge_locations() = head.locations();
       transaction.Put(keys::Pending(uuid), OwnerRecord(uuid));
     } else {
-      for (const std::string& location : head.locations())
+      for (const std::string& location : head.locations()) {
         transaction.Delete(keys::Location(location));
+      }
       transaction.Delete(keys::Pending(uuid));
     }
     transaction.Put(keys::Tombstone(uuid), tombstone);

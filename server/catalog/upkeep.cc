@@ -21,12 +21,14 @@ constexpr int kVersionsPerStep = 200;
 absl::StatusOr<std::optional<records::LogEntry>> ExpiredSuccessor(const TableView& table,
                                                                   absl::Time cutoff) {
   const records::Head& head = table.head();
-  if (head.oldest_version() >= std::min(head.published_version(), head.indexed_version()))
+  if (head.oldest_version() >= std::min(head.published_version(), head.indexed_version())) {
     return std::nullopt;
+  }
   ASSIGN_OR_RETURN(records::LogEntry next, table.Entry(head.oldest_version() + 1));
   const auto& time = next.info().time();
-  if (absl::FromUnixSeconds(time.seconds()) + absl::Nanoseconds(time.nanos()) > cutoff)
+  if (absl::FromUnixSeconds(time.seconds()) + absl::Nanoseconds(time.nanos()) > cutoff) {
     return std::nullopt;
+  }
   return next;
 }
 
@@ -99,8 +101,9 @@ absl::Status Upkeep::TryPurge(const std::string& uuid) {
   }
   return context_.pipeline.Run([&](Transaction& transaction) {
     records::Tombstone tombstone = *found;
-    for (const std::string& location : tombstone.purge_locations())
+    for (const std::string& location : tombstone.purge_locations()) {
       transaction.Delete(keys::Location(location));
+    }
     tombstone.clear_purge_locations();
     transaction.Put(keys::Tombstone(uuid), tombstone);
     transaction.Delete(keys::Pending(uuid));

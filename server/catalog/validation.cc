@@ -104,8 +104,9 @@ absl::StatusOr<Validation> Validation::Begin(Context& context, const TableView& 
   Validation validation(context, table, resolved.version, app_id, *std::move(read));
   RETURN_IF_ERROR(validation.ConsiderOwnSchema(table));
   RETURN_IF_ERROR(validation.ConsiderSince(table));
-  if (const auto& verdict = validation.judge_.verdict())
+  if (const auto& verdict = validation.judge_.verdict()) {
     return context.refusals.Refuse(table, *verdict);
+  }
   return validation;
 }
 
@@ -120,8 +121,9 @@ Validation::Validation(Context& context, const TableView& table, int64_t base_ve
 
 absl::Status Validation::Finish(const TableView& table) const {
   const records::Head& head = table.head();
-  if (std::max(head.last_pointer_version(), head.oldest_version()) > judged_version_)
+  if (std::max(head.last_pointer_version(), head.oldest_version()) > judged_version_) {
     return Stale();
+  }
   if (!app_id_.empty()) {
     // Whether that batch is a replay or a rival depends on the base, so leave it to rules 3 and 8.
     ASSIGN_OR_RETURN(const auto mark, table.MarkAfter(app_id_, judged_version_));

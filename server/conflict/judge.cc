@@ -184,8 +184,9 @@ void Judge::CheckRemovals(const Rival& rival) {
   Report(Rule::kRemovedTwice, rival.version, "removed a file that this commit also removes",
          removed_among(footprint_->removed));
   for (const DataFile& file : rival.removed) {
-    if (const auto lapsed = exempt_.find(file.id()); lapsed != exempt_.end())
+    if (const auto lapsed = exempt_.find(file.id()); lapsed != exempt_.end()) {
       Report(lapsed->second);
+    }
   }
 }
 

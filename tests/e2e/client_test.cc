@@ -171,8 +171,9 @@ TEST_F(ClientTest, RacingTransactionsLoseNoUpdate) {
   std::vector<std::jthread> writers(8);
   for (std::jthread& writer : writers) {
     writer = std::jthread([&] {
-      for (int i = 0; i < 5; ++i)
+      for (int i = 0; i < 5; ++i) {
         EXPECT_TRUE(RunTransaction(quiet_, transaction_, Increment).committed());
+      }
     });
   }
   writers.clear();

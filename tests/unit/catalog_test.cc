@@ -24,6 +24,35 @@ class SetClock final : public Clock {
   std::atomic<int64_t> seconds_ = 1'700'000'000;
 };
 
+// A real warehouse, with something for the test to do in the middle of a publish.
+class HookedWarehouse final : public warehouse::Warehouse {
+ public:
+  explicit HookedWarehouse(const std::string& folder)
+      : real_(Must(warehouse::OpenLocal({folder}))) {}
+
+  const std::string& root() const override { return real_->root(); }
+  absl::StatusOr<std::string> Canonical(absl::string_view location) const override {
+    return real_->Canonical(location);
+  }
+  absl::StatusOr<std::string> Read(absl::string_view location, size_t max_bytes) const override {
+    return real_->Read(location, max_bytes);
+  }
+  absl::Status Sync(absl::string_view location) override { return real_->Sync(location); }
+  absl::Status Delete(absl::string_view location) override { return real_->Delete(location); }
+  absl::Status DeleteAllUnder(absl::string_view location) override {
+    return real_->DeleteAllUnder(location);
+  }
+  absl::Status Write(absl::string_view location, absl::string_view contents) override {
+    if (before_next_write) std::exchange(before_next_write, nullptr)();
+    return real_->Write(location, contents);
+  }
+
+  std::function<void()> before_next_write;
+
+ private:
+  std::unique_ptr<Warehouse> real_;
+};
+
 class CatalogTest : public testing::Test {
  protected:
   CatalogTest() {
@@ -32,7 +61,7 @@ class CatalogTest : public testing::Test {
   }
 
   std::unique_ptr<Catalog> Open(store::Store& store) {
-    return Must(Catalog::Open({}, store, *warehouse_, clock_));
+    return Must(Catalog::Open({}, store, warehouse_, clock_));
   }
 
   int64_t Commit(const v1::CommitRequest& request) {
@@ -60,7 +89,7 @@ class CatalogTest : public testing::Test {
   // The snapshot that a reader of the pointer finds.
   iceberg::Snapshot Published() {
     const v1::Table table = Must(catalog_->tables().Get(ForTable<v1::GetTableRequest>())).table();
-    return *Must(MetadataFiles(*warehouse_).Load(table.metadata_location()))->current_snapshot();
+    return *Must(MetadataFiles(warehouse_).Load(table.metadata_location()))->current_snapshot();
   }
 
   int Rows() {
@@ -73,8 +102,7 @@ class CatalogTest : public testing::Test {
   TempFolder folder_;
   SetClock clock_;
   HookedStore store_{Must(store::OpenRocksDb(folder_ / "store"))};
-  std::unique_ptr<warehouse::Warehouse> warehouse_ =
-      Must(warehouse::OpenLocal({folder_ / "warehouse"}));
+  HookedWarehouse warehouse_{folder_ / "warehouse"};
   std::unique_ptr<Catalog> catalog_ = Open(store_);
   std::string uuid_;
 };
@@ -118,6 +146,23 @@ TEST_F(CatalogTest, SnapshotsStayInOrderWhenTheClockStepsBack) {
   EXPECT_GE(Published().timestamp_ms, first);
 }
 
+TEST_F(CatalogTest, FileCommitsGoOnWhileThePublisherWrites) {
+  Commit(Append("a"));
+  warehouse_.before_next_write = [&] { EXPECT_EQ(Commit(Append("b")), 3); };
+  const v1::Table table = Must(catalog_->tables().Get(ForTable<v1::GetTableRequest>())).table();
+  EXPECT_EQ(table.version().version(), 2);
+  EXPECT_EQ(Published().summary.at("total-data-files"), "2");
+}
+
+TEST_F(CatalogTest, AnUpdateThatLosesToAFileCommitGoesAgainAndKeepsIt) {
+  warehouse_.before_next_write = [&] { Commit(Append("a")); };
+  EXPECT_EQ(Must(catalog_->pointer_commits().Update(SetProperty("x"))).table().version().version(),
+            3);
+  EXPECT_EQ(Published().summary.at("total-data-files"), "1");
+  EXPECT_EQ(Commit(Append("b")),
+            4);  // The clock stands still, so the lease must have been given up.
+}
+
 TEST_F(CatalogTest, AWriteThatLandsButReportsFailureIsUnknownAndKeepsItsFiles) {
   store_.hook = [&](const store::Batch& batch) {
     Must(store_.real().Write(batch));
@@ -129,7 +174,7 @@ TEST_F(CatalogTest, AWriteThatLandsButReportsFailureIsUnknownAndKeepsItsFiles) {
   store_.hook = nullptr;
 
   EXPECT_TRUE(Must(catalog_->file_commits().Commit(Append("a"))).replayed());
-  EXPECT_TRUE(warehouse_->Read(Published().manifest_list, SIZE_MAX).ok());
+  EXPECT_TRUE(warehouse_.Read(Published().manifest_list, SIZE_MAX).ok());
 }
 
 TEST_F(CatalogTest, ACommitIsJudgedAgainstOneThatAnotherReplicaSlipsIn) {

@@ -114,8 +114,9 @@ class World {
       for (const absl::string_view text : absl::StrSplit(texts, '|')) {
         domains_.at(id).push_back(Must(ParseLiteral(types_.at(id), text)));
       }
-      for (size_t n = Below(3); n > 0; --n)
+      for (size_t n = Below(3); n > 0; --n) {
         spec_.fields.push_back({.source_id = id, .transform = AnyTransform(id, true)});
+      }
     }
   }
 
@@ -235,8 +236,9 @@ class World {
     if (test.op >= Op::kIsNull && test.op <= Op::kNotNan) count = 0;
     while (test.values.size() < count) {
       const Literal value = AnyValue(id);
-      if (!IsNan(value))
+      if (!IsNan(value)) {
         test.values.push_back(test.transform.Apply(test.column_type, value).value());
+      }
     }
     return Expression::Of(test);
   }

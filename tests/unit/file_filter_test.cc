@@ -63,8 +63,9 @@ class FileFilterTest : public testing::Test {
 };
 
 TEST_F(FileFilterTest, MissingStats) {
-  for (const Op op : {kIn, kNotIn, kLt, kGt})
+  for (const Op op : {kIn, kNotIn, kLt, kGt}) {
     EXPECT_TRUE(Might({.record_count = 1}, id_.Is(op, {"5"})));
+  }
   EXPECT_TRUE(Might(id_.File(nullptr, nullptr, {.null_count = 10}), id_.Is(kNotNull)));
   EXPECT_FALSE(Might(id_.File("10", nullptr), id_.Is(kLt, {"10"})));
   EXPECT_TRUE(Might(id_.File("10", nullptr), id_.Is(kIn, {"999"})));
@@ -74,8 +75,9 @@ TEST_F(FileFilterTest, MissingStats) {
 
 TEST_F(FileFilterTest, Null) {
   const DataFile nulls = text_.File(nullptr, nullptr, {.value_count = 10, .null_count = 10});
-  for (const Op op : {kIn, kLt, kLtEq, kGt, kGtEq, kStartsWith})
+  for (const Op op : {kIn, kLt, kLtEq, kGt, kGtEq, kStartsWith}) {
     EXPECT_FALSE(Might(nulls, text_.Is(op, {"a"})));
+  }
   for (const Op op : {kNotIn, kNotStartsWith}) EXPECT_TRUE(Might(nulls, text_.Is(op, {"a"})));
   EXPECT_FALSE(Might(nulls, text_.Is(kNotNull)));
   EXPECT_TRUE(Might(text_.File("a", "b"), text_.Is(kIsNull)));
@@ -151,8 +153,9 @@ TEST_F(FileFilterTest, PromotedTypes) {
   EXPECT_FALSE(Might(id_.File("4294967296", "4294967297"), narrow.Is(kIn, {"1"})));
   const Column single("float");
   EXPECT_TRUE(Might(single.File("0.1", "0.1", kClean), real_.Is(kGt, {"0.1"})));
-  for (const Op op : {kGt, kIn})
+  for (const Op op : {kGt, kIn}) {
     EXPECT_TRUE(Might(single.File("0.1", "0.1", kClean), single.Is(op, {"0.1"})));
+  }
   const DataFile days = Column("date").File("2024-01-01", "2024-01-02");
   EXPECT_FALSE(Might(days, Column("timestamp").Is(kGt, {"2024-01-02T00:00"})));
 }

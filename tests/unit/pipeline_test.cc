@@ -70,6 +70,12 @@ TEST_F(PipelineTest, AFailedStepWritesNothing) {
   EXPECT_EQ(Count(store_), 0);
 }
 
+TEST_F(PipelineTest, AStepThatThrowsStrandsNobody) {
+  EXPECT_TRUE(absl::IsInternal(
+      pipeline_.Run([](Transaction&) -> absl::Status { throw std::bad_alloc(); })));
+  EXPECT_TRUE(pipeline_.Run(Increment).ok());
+}
+
 TEST_F(PipelineTest, AStepRunsAgainIfAnotherReplicaWroteFirst) {
   Pipeline other_replica(store_.real());
   int rival_writes = 2;

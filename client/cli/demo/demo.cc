@@ -53,8 +53,9 @@ absl::Status Demo(const Session& session, const Arguments& arguments) {
   v1::DropNamespaceRequest drop;
   drop.add_namespace_(name);
   if (!arguments.keep) RETURN_IF_ERROR(session.client.DropNamespace(drop));
-  if (surprises > 0)
+  if (surprises > 0) {
     return absl::InternalError(Count(surprises, "scene") + " did not go as expected");
+  }
   if (!session.json) {
     PrintLine("");
     PrintLine(arguments.keep ? "The tables are still there. Try: firn history " + name + ".merges"

@@ -159,8 +159,9 @@ absl::StatusOr<v1::SwapPointerRequest> WriteMetadata(const Client& client,
   swap.set_new_metadata_location(
       absl::StrCat(table.location(), "/metadata/", NewUuid(), ".metadata.json"));
   std::ofstream file(LocalPath(swap.new_metadata_location()));
-  if (!(file << ToJson(next) << std::flush))
+  if (!(file << ToJson(next) << std::flush)) {
     return Invalid("cannot write ", swap.new_metadata_location());
+  }
   return swap;
 }
 

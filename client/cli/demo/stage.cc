@@ -84,8 +84,9 @@ std::string Stage::Files(int64_t version) {
   const absl::StatusOr<Scan> scan = director_.PlanScan(request);
   if (!scan.ok()) return scan.status().ToString();
   std::vector<std::string> names;
-  for (const auto& task : scan->tasks)
+  for (const auto& task : scan->tasks) {
     names.push_back(std::filesystem::path(task.data_file().path()).stem());
+  }
   std::ranges::sort(names);
   return absl::StrJoin(names, " ");
 }
