@@ -68,8 +68,9 @@ const Column* FindRetyped(const Schema& written, const TableDefinition& table) {
 
 bool KeepsSpec(const TableDefinition& before, const TableDefinition& after, int32_t spec_id) {
   const auto keeps = [&](const PartitionField& a, const PartitionField& b) {
+    if (a.field_id != b.field_id || !a.SameValues(b)) return false;
     // Format 3's further promotions would change the values.
-    return a.field_id == b.field_id && a.SameValues(b) &&
+    return a.transform.kind() == Transform::Kind::kVoid ||
            CanPromote(before.PartitionType(a), after.PartitionType(b), /*format_version=*/2);
   };
   const PartitionSpec* spec = after.FindSpec(spec_id);

@@ -149,6 +149,14 @@ void MetadataBuilder::SetSchema(const Schema& schema) {
 
 absl::Status MetadataBuilder::SetPartitionSpec(PartitionSpec spec) {
   TableDefinition& table = table_.definition;
+  if (table.format_version == 1 && !table.specs.empty()) {
+    // These stay anyway, and their columns may be gone.
+    std::erase_if(spec.fields, [&](const PartitionField& field) {
+      return field.transform.kind() == Transform::Kind::kVoid &&
+             std::ranges::any_of(table.spec().fields,
+                                 std::bind_front(&PartitionField::SameValues, field));
+    });
+  }
   RETURN_IF_ERROR(spec.CheckNew(table.schema()));
   (table.format_version == 1 ? NumberByPosition : NumberByContent)(spec.fields, table);
   for (const PartitionSpec& older : table.specs) {

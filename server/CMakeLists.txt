@@ -32,8 +32,8 @@ firn_library(firn_catalog
     catalog/metadata_files.cc catalog/names.cc catalog/namespaces.cc catalog/pipeline.cc
     catalog/pointer_commits.cc catalog/pointer_move.cc catalog/predicates.cc catalog/properties.cc
     catalog/publisher.cc catalog/refusals.cc catalog/scans.cc catalog/snapshot_writer.cc
-    catalog/table_updates.cc catalog/table_view.cc catalog/tables.cc catalog/transaction.cc
-    catalog/turns.cc catalog/upkeep.cc catalog/validation.cc
+    catalog/swap_checks.cc catalog/table_updates.cc catalog/table_view.cc catalog/tables.cc
+    catalog/transaction.cc catalog/turns.cc catalog/upkeep.cc catalog/validation.cc
   PUBLIC firn_conflict firn_records firn_store firn_warehouse firn_wire
   PRIVATE OpenSSL::Crypto)
 

@@ -125,8 +125,9 @@ absl::Status AddLayoutUpdates(const Arguments& arguments, const TableInfo& info,
     request.add_updates()->set_set_schema_json(ToJson(schema));
   }
   if (arguments.partition_by) {
-    ASSIGN_OR_RETURN(const auto spec,
-                     Within(ReadPartitionSpec(*arguments.partition_by, schema), "--partition-by"));
+    ASSIGN_OR_RETURN(const auto spec, Within(ReadPartitionSpec(*arguments.partition_by, schema,
+                                                               info.definition.specs),
+                                             "--partition-by"));
     request.add_updates()->set_set_partition_spec_json(ToJson(spec));
   }
   if (arguments.sort_by) {

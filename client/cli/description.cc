@@ -248,6 +248,9 @@ absl::StatusOr<v1::CommitRequest> Read(const Node& root, int64_t base_version, T
   request.mutable_base()->set_table_uuid(uuid ? uuid->Text() : table->table.version().table_uuid());
   request.mutable_base()->set_version(base_version);
   *request.mutable_change() = ReadChange(root, table->definition);
+  if (base_version == 0 && !request.change().remove_files().empty()) {
+    root.Fail("to remove files, give the version that you read as 'base_version' or --base");
+  }
   if (const auto id = root.Find("commit_id")) request.set_commit_id(id->Text());
   if (const auto writer = root.Find("writer")) request.set_writer(writer->Text());
   if (const auto stream = root.Find("stream")) {

@@ -45,7 +45,8 @@ void Explain(const Outcome& outcome) {
         outcome.snapshot_id ? absl::StrCat(", in snapshot ", *outcome.snapshot_id) : ""));
     return;
   }
-  PrintError("firn: " + ToString(outcome));
+  const bool plain_error = outcome.kind == Outcome::Kind::kStop && !outcome.conflict;
+  PrintError("firn: " + (plain_error ? std::string(outcome.status.message()) : ToString(outcome)));
   if (outcome.kind == Outcome::Kind::kUnknown) {
     PrintError(
         "  It may have landed. Keep its files, and look for it with: firn history TABLE "

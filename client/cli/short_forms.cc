@@ -109,11 +109,26 @@ absl::StatusOr<std::vector<Field>> ReadFields(absl::string_view text) {
 }
 
 // The names that Iceberg's libraries give.
-std::string PartitionName(const Term& term) {
+std::string UsualName(const Term& term) {
   const std::string& transform = term.transform.name();
   if (term.transform.kind() == Transform::Kind::kIdentity) return term.column->path;
   if (term.transform.kind() == Transform::Kind::kTruncate) return term.column->path + "_trunc";
   return absl::StrCat(term.column->path, "_", transform.substr(0, transform.find('[')));
+}
+
+std::string PartitionName(const Term& term, const std::vector<iceberg::PartitionSpec>& earlier) {
+  const std::string usual = UsualName(term);
+  bool taken = false;
+  for (const iceberg::PartitionSpec& spec : earlier) {
+    for (const iceberg::PartitionField& field : spec.fields) {
+      if (field.source_id == term.column->id() && field.transform == term.transform)
+        return field.name;
+      taken |= field.name == usual;
+    }
+  }
+  return taken && term.transform.parameter() > 0
+             ? absl::StrCat(usual, "_", term.transform.parameter())
+             : usual;
 }
 
 }  // namespace
@@ -177,13 +192,14 @@ std::string FormatTerm(int32_t source_id, const Transform& transform, const Sche
                       source, ")");
 }
 
-absl::StatusOr<iceberg::PartitionSpec> ReadPartitionSpec(absl::string_view text,
-                                                         const Schema& schema) {
+absl::StatusOr<iceberg::PartitionSpec> ReadPartitionSpec(
+    absl::string_view text, const Schema& schema,
+    const std::vector<iceberg::PartitionSpec>& earlier) {
   if (LooksLikeJson(text)) return iceberg::ParsePartitionSpec(text);
   const auto read_field = [&](Tokens& tokens) -> absl::StatusOr<iceberg::PartitionField> {
     ASSIGN_OR_RETURN(const Term term, ReadTerm(tokens, schema));
     iceberg::PartitionField field{.source_id = term.column->id(), .transform = term.transform};
-    ASSIGN_OR_RETURN(field.name, tokens.Take("as") ? tokens.Name() : PartitionName(term));
+    ASSIGN_OR_RETURN(field.name, tokens.Take("as") ? tokens.Name() : PartitionName(term, earlier));
     return field;
   };
   ASSIGN_OR_RETURN(auto fields, ReadList<iceberg::PartitionField>(text, read_field));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "client/cli/tokens.h"
@@ -14,9 +15,10 @@ absl::StatusOr<iceberg::Schema> ReadSchema(absl::string_view text);
 // One of those columns, with no ids.
 absl::StatusOr<iceberg::Field> ReadColumn(absl::string_view text);
 
-// `region, day(ts), bucket(16, id)`
-absl::StatusOr<iceberg::PartitionSpec> ReadPartitionSpec(absl::string_view text,
-                                                         const iceberg::Schema& schema);
+// `region, day(ts), bucket(16, id)`. Fields are named to agree with the table's `earlier` specs.
+absl::StatusOr<iceberg::PartitionSpec> ReadPartitionSpec(
+    absl::string_view text, const iceberg::Schema& schema,
+    const std::vector<iceberg::PartitionSpec>& earlier = {});
 // `id, ts desc nulls last`
 absl::StatusOr<iceberg::SortOrder> ReadSortOrder(absl::string_view text,
                                                  const iceberg::Schema& schema);

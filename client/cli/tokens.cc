@@ -93,10 +93,14 @@ absl::Status Tokens::Expect(absl::string_view word) {
 
 absl::Status Tokens::ExpectEnd() const { return done() ? absl::OkStatus() : Unexpected("the end"); }
 
+const std::string* Tokens::PeekName() const {
+  if (done()) return nullptr;
+  const Token& token = tokens_[next_];
+  return token.kind == Kind::kWord || token.kind == Kind::kName ? &token.text : nullptr;
+}
+
 absl::StatusOr<std::string> Tokens::Name() {
-  if (done() || tokens_[next_].kind == Kind::kSymbol || tokens_[next_].kind == Kind::kString) {
-    return Unexpected("a name");
-  }
+  if (PeekName() == nullptr) return Unexpected("a name");
   return tokens_[next_++].text;
 }
 

@@ -24,6 +24,8 @@ class Tokens {
   // Whether the token `ahead` after the next is this keyword or symbol.
   bool Sees(absl::string_view word, size_t ahead = 0) const;
 
+  // The next token, if it could be a name.
+  const std::string* PeekName() const;
   // These consume a bare word or a quoted one.
   absl::StatusOr<std::string> Name();
   absl::StatusOr<std::string> Value();

@@ -145,6 +145,11 @@ class Parser {
     if (tokens_.Sees("null")) return Invalid("nothing compares with NULL; write IS NULL");
     const iceberg::Type type = term.transform.ResultType(term.column->type());
     if (type.id != iceberg::TypeId::kString && !tokens_.Take("date")) tokens_.Take("timestamp");
+    if (const std::string* name = tokens_.PeekName();
+        name != nullptr && schema_.Find(*name) != nullptr) {
+      return Invalid("columns cannot be compared with each other; if ", Quoted(*name),
+                     " is text, put it in single quotes");
+    }
     ASSIGN_OR_RETURN(const std::string text, tokens_.Value());
     return Within(ReadValue(type, text), "column ", Quoted(term.column->path));
   }

@@ -202,17 +202,20 @@ absl::StatusOr<v1::CommitResponse> FileCommits::Attempt(const v1::CommitRequest&
                                      request.stream().app_id()));
   const Draft draft(request, validation.change());
   int64_t version = 0;
+  int64_t backlog = 0;
   RETURN_IF_ERROR(context_.Edit(table.uuid(), [&](TableEdit& edit) -> absl::Status {
     ASSIGN_OR_RETURN(const auto receipt, edit.FindReceipt(request.commit_id()));
     if (receipt || turns_.IsLeased(edit.head())) return Stale();
     RETURN_IF_ERROR(validation.Finish(edit));
     RETURN_IF_ERROR(CheckBacklog(edit));
-    version = edit.version() + 1;
-    return Apply(edit, validation.change(), draft, digest, context_.clock.Now());
+    RETURN_IF_ERROR(Apply(edit, validation.change(), draft, digest, context_.clock.Now()));
+    version = edit.version();
+    backlog = edit.head().backlog();
+    return absl::OkStatus();
   }));
 
   context_.Announce(table.uuid());
-  const int64_t backlog = table.head().backlog() + PublishingCost(draft.entry);
+
   const bool urgent = backlog >= context_.options.max_backlog / kEarlyPublishDivisor;
   publisher_.Schedule(table.uuid(), urgent ? absl::ZeroDuration() : PublishInterval(*newest));
   return Respond(table, version, false);

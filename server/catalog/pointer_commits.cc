@@ -1,10 +1,8 @@
 #include "server/catalog/pointer_commits.h"
 
-#include <algorithm>
-
-#include "iceberg/evolution.h"
 #include "server/base/limits.h"
 #include "server/catalog/properties.h"
+#include "server/catalog/swap_checks.h"
 #include "server/catalog/table_updates.h"
 #include "server/catalog/validation.h"
 
@@ -38,42 +36,6 @@ Response Respond(v1::Table table, bool replayed) {
   *response.mutable_table() = std::move(table);
   response.set_replayed(replayed);
   return response;
-}
-
-// Fails if `after` would change the meaning of what the table's files hold.
-absl::Status CheckSuccessor(const TableDefinition& before, const TableDefinition& after) {
-  if (const iceberg::Column* column = FindRetyped(before.schema(), after)) {
-    return Invalid("it changes the type of column ", Quoted(column->path),
-                   " to one that it cannot be promoted to");
-  }
-  for (const iceberg::PartitionSpec& spec : before.specs) {
-    if (after.FindSpec(spec.id) != nullptr && !KeepsSpec(before, after, spec.id)) {
-      return Invalid("it changes partition spec ", spec.id, "; a new spec needs a new id");
-    }
-  }
-  return absl::OkStatus();
-}
-
-// What the swap does to the table, unless it would damage it.
-absl::StatusOr<v1::Operation> Vet(PointerMove& move, const v1::SwapPointerRequest& request,
-                                  const records::Head& head, const TableDefinition& before) {
-  const TableDefinition& after = move.file().metadata->definition;
-  if (after.format_version < before.format_version) {
-    return Invalid("it goes back from format ", before.format_version, " to ",
-                   after.format_version);
-  }
-  const v1::Operation operation = move.Classify(head.published_main());
-  const bool replaces_contents = operation == v1::OPERATION_ROLLBACK;
-  if (request.has_change() && replaces_contents) {
-    return Invalid("it was not built on the expected metadata, and would undo commits");
-  }
-  const absl::Status compatible = CheckSuccessor(before, after);
-  if (!replaces_contents) RETURN_IF_ERROR(compatible);
-  const auto dropped = [&](const iceberg::PartitionSpec& spec) {
-    return after.FindSpec(spec.id) == nullptr;
-  };
-  if (!compatible.ok() || std::ranges::any_of(before.specs, dropped)) move.RequireFullIndexing();
-  return operation;
 }
 
 }  // namespace
@@ -117,15 +79,14 @@ absl::StatusOr<v1::SwapPointerResponse> PointerCommits::AttemptSwap(
       head.published_version() < table.version()) {
     return RefuseAsMoved(request, table);
   }
-  ASSIGN_OR_RETURN(const Definition before, context_.definitions.Newest(table));
+
   ASSIGN_OR_RETURN(
       PointerMove move,
       Within(PointerMove::Prepare(context_, file, InfoOf(request), std::move(digest)), kNewFile));
-  ASSIGN_OR_RETURN(const v1::Operation operation,
-                   Within(Vet(move, request, head, *before), kNewFile));
-  if (after.location != before->location) {
-    RETURN_IF_ERROR(Within(CheckNewLocation(context_, after), kNewFile));
-  }
+  ASSIGN_OR_RETURN(
+      const v1::Operation operation,
+      Within(VetSwap(context_, indexer_, table, request.has_change(), move), kNewFile));
+
   ASSIGN_OR_RETURN(v1::Table landed, Land(table, move, operation));
   return Respond<v1::SwapPointerResponse>(std::move(landed), false);
 }

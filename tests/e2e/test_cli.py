@@ -173,6 +173,14 @@ def test_an_unknown_outcome_has_its_exit_code_too(start_server):
     assert "--commit-id mine" in result.stderr
 
 
+def test_a_bucket_count_can_change_and_change_back(table):
+    names = []
+    for count in (16, 32, 16):
+        ok(table.server, "table", "alter", table, "--partition-by", f"bucket({count}, id)")
+        names += [field["name"] for field in json.loads(table.get().partition_spec_json)["fields"]]
+    assert names == ["id_bucket", "id_bucket_32", "id_bucket"]
+
+
 def test_a_rollback(table):
     first = table.snapshot()["snapshot-id"]
     table.commit(append(data("N")))
@@ -191,6 +199,8 @@ def with_file(**fields):
         (["files", "--where", "regoin = 'eu'"], "the columns are id, region"),
         (["files", "--where", "id = 'x'"], "not a value of type long"),
         (["files", "--where", "region = ‘eu’"], "curly quote"),  # noqa: RUF001
+        (["files", "--where", "region = id"], "single quotes"),
+        (["commit", '{"operation": "delete", "remove_files": ["A"]}'], "'base_version' or --base"),
         (["files", "--where", "id < 5 and"], "found nothing"),
         (["files", "--where", "(" * 5000], "nested"),
         (["commit", "missing.json"], "No such file"),

@@ -175,6 +175,13 @@ def test_format_1_keeps_a_dropped_partition_field_as_void(server):
         (1000, "void"),
         (1001, "bucket[2]"),
     ]
+    table.set_columns(COLUMNS[0])
+    assert (
+        table.update(
+            {"set_partition_spec_json": after.partition_spec_json}
+        ).table.partition_spec_json
+        == after.partition_spec_json
+    )
 
 
 def test_a_rollback_is_indexed_and_older_versions_stay(table):
@@ -230,22 +237,43 @@ def test_alter_table_gets_through_a_stream_of_appends(table):
     assert table.published_files() == sorted(["A", "B", "C", *appended])
 
 
-def test_a_swap_may_only_promote_a_type(table):
-    metadata = table.metadata()
+def swap_with_region_as_long(table, **changes):
+    metadata = table.metadata() | changes
     metadata["schemas"][0]["fields"][1]["type"] = "long"
-    swap = table.get().metadata_location, table.write_metadata(metadata)
-    failure(lambda: table.swap(*swap), "INVALID_ARGUMENT", "type of column 'region'")
+    return table.swap(table.get().metadata_location, table.write_metadata(metadata))
 
 
-def test_no_commit_is_accepted_on_files_whose_spec_was_dropped(table):
-    good, metadata = table.metadata(), table.metadata()
-    metadata |= {"partition-specs": [{"spec-id": 1, "fields": []}], "default-spec-id": 1}
-    pointer = table.swap(table.get().metadata_location, table.write_metadata(metadata)).table
-    failure(lambda: table.commit_now(change("delete", remove=["A"])), "DATA_LOSS", "spec 0")
+def test_a_swap_may_only_promote_a_type_unless_the_table_has_no_files(table):
+    failure(lambda: swap_with_region_as_long(table), "INVALID_ARGUMENT", "type of column 'region'")
+    empty = Table(table.server).create()
+    swap_with_region_as_long(empty)
+    empty.commit(append(data("N", 7)))
+    assert empty.published_files() == ["N"]
 
-    table.swap(pointer.metadata_location, table.write_metadata(good))
+
+def test_no_commit_is_accepted_on_files_that_do_not_fit_a_replaced_schema(table):
+    first = table.snapshot()["snapshot-id"]
+    table.commit(append(data("N")))
+    good = table.metadata()
+    rollback = {"current-snapshot-id": first, "refs": {}}
+    pointer = swap_with_region_as_long(table, **rollback).table.metadata_location
+    failure(lambda: table.commit_now(change("delete", remove=["A"])), "DATA_LOSS", "type long")
+
+    table.swap(pointer, table.write_metadata(good))
     table.commit_now(change("delete", remove=["A"]))
-    assert table.published_files() == ["B", "C"]
+    assert table.published_files() == ["B", "C", "N"]
+
+
+def test_a_spec_can_be_dropped_once_no_file_has_it_and_that_stops_its_writers(table):
+    def drop_spec():
+        only_new = {"partition-specs": [{"spec-id": 1, "fields": []}], "default-spec-id": 1}
+        table.swap(table.get().metadata_location, table.write_metadata(table.metadata() | only_new))
+
+    base = table.version()
+    failure(drop_spec, "INVALID_ARGUMENT", "spec 0, which live files have")
+    table.commit_now(change("delete", remove=["A", "B", "C"]))
+    drop_spec()
+    assert verdict(lambda: table.commit(append(data("N")), base)) == "METADATA_CHANGED, stop"
 
 
 def test_a_new_location_must_be_writable(table):

@@ -7,7 +7,7 @@ from google.rpc.error_details_pb2 import RetryInfo
 from grpc_status import rpc_status
 
 from server import eventually
-from tables import Table, append, avro, change, data, failure, local, verdict
+from tables import Table, append, at_once, avro, change, data, failure, local, verdict
 
 EXISTING, ADDED, DELETED = range(3)
 
@@ -130,6 +130,14 @@ def test_when_publishing_fails_reads_fail_and_commits_go_on_up_to_the_backlog(st
     hidden.rename(manifest_list)
     assert waited().replayed
     assert table.published_files() == ["A", "B", "C", "M", "N", "O"]
+
+
+def test_a_burst_that_fills_the_backlog_is_published_at_once(start_server):
+    table = Table(start_server("--max-backlog", "16")).create(
+        properties={"firn.publish.interval-ms": "3600000"}
+    )
+    at_once(40, lambda i: verdict(lambda: table.commit(append(data(f"f{i}")))))
+    eventually(lambda: verdict(lambda: table.commit(append(data("N")))) == "OK")
 
 
 def test_a_forced_drop_needs_no_manifests(table):
