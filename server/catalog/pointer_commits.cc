@@ -79,14 +79,12 @@ absl::StatusOr<v1::SwapPointerResponse> PointerCommits::AttemptSwap(
       head.published_version() < table.version()) {
     return RefuseAsMoved(request, table);
   }
-
   ASSIGN_OR_RETURN(
       PointerMove move,
       Within(PointerMove::Prepare(context_, file, InfoOf(request), std::move(digest)), kNewFile));
   ASSIGN_OR_RETURN(
       const v1::Operation operation,
       Within(VetSwap(context_, indexer_, table, request.has_change(), move), kNewFile));
-
   ASSIGN_OR_RETURN(v1::Table landed, Land(table, move, operation));
   return Respond<v1::SwapPointerResponse>(std::move(landed), false);
 }

@@ -51,8 +51,8 @@ constexpr std::array<std::pair<const char*, const char*>, 16> kDomains = {{
     {"binary", "|00|0000|00ff01|7f|80|ffffffff"},
 }};
 
-// Engines differ on how to order values. A row counts if it matches for either kind.
-enum class Engine : uint8_t { kIceberg, kSql };
+// Engines differ on how to order values. A row counts if it matches for any of them.
+enum class Engine : uint8_t { kIceberg, kSql, kIeee };
 
 int Order(const Literal& a, const Literal& b, const Type& type, Engine engine) {
   if (type.id == TypeId::kUuid && engine == Engine::kIceberg) {  // Java's, which is signed.
@@ -67,7 +67,7 @@ int Order(const Literal& a, const Literal& b, const Type& type, Engine engine) {
   return static_cast<int>(a > b) - static_cast<int>(a < b);
 }
 
-// Iceberg's answer, or SQL's, in which NULL makes a comparison unknown.
+// In SQL, NULL makes a comparison unknown. In IEEE 754, NaN fails all but `!=`.
 std::optional<bool> Evaluate(const Comparison& test, const Row& row, Engine engine) {
   const Literal value = test.transform.Apply(test.column_type, row.at(test.field_id)).value();
   const Type type = test.transform.ResultType(test.column_type);
@@ -80,6 +80,7 @@ std::optional<bool> Evaluate(const Comparison& test, const Row& row, Engine engi
     const bool range = op == Op::kLt || op == Op::kGt;
     return range || engine == Engine::kSql ? std::nullopt : std::optional(negative);
   }
+  if (IsNan(value) && engine == Engine::kIeee) return test.op == Op::kNotIn;
   if (op == Op::kIn) return (std::ranges::count(test.values, 0, order) > 0) != negative;
   if (op == Op::kLt) return (order(test.values[0]) < 0) != negative;
   if (op == Op::kGt) return (order(test.values[0]) > 0) != negative;
@@ -251,8 +252,9 @@ class World {
 
 bool HasMatch(const Expression& predicate, const std::vector<Row>& rows) {
   return std::ranges::any_of(rows, [&](const Row& row) {
-    return Evaluate(predicate, row, Engine::kIceberg) == true ||
-           Evaluate(predicate, row, Engine::kSql) == true;
+    return std::ranges::any_of(
+        std::array{Engine::kIceberg, Engine::kSql, Engine::kIeee},
+        [&](Engine engine) { return Evaluate(predicate, row, engine) == true; });
   });
 }
 
