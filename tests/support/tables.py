@@ -119,13 +119,18 @@ def verdict(call):
     try:
         call()
     except grpc.RpcError as error:
-        if error.code().name not in ("ABORTED", "FAILED_PRECONDITION"):
-            return error.code().name
-        conflict = conflict_of(error)
-        resolution = pb.Conflict.Resolution.Name(conflict.resolution).split("_")[1].lower()
-        assert (resolution == "retry") == (error.code().name == "ABORTED")
-        return f"{pb.Conflict.Code.Name(conflict.code).removeprefix('CODE_')}, {resolution}"
+        return _describe(error)
     return "OK"
+
+
+def _describe(error):
+    status = error.code().name
+    if status not in ("ABORTED", "FAILED_PRECONDITION"):
+        return status
+    conflict = conflict_of(error)
+    resolution = pb.Conflict.Resolution.Name(conflict.resolution).split("_")[1].lower()
+    assert (resolution == "retry") == (status == "ABORTED")
+    return f"{pb.Conflict.Code.Name(conflict.code).removeprefix('CODE_')}, {resolution}"
 
 
 def at_once(count, work):
