@@ -27,14 +27,14 @@ install_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
-# Builds the named targets, or all of them.
+# Builds the named targets.
 build() {
   install_packages ccache cmake g++ mold ninja-build pkg-config \
     libabsl-dev libboost1.81-dev libcli11-dev libgmock-dev libgrpc++-dev libgtest-dev \
     libmurmurhash-dev libprotobuf-dev librocksdb-dev libsnappy-dev libspdlog-dev libssl-dev \
     libzstd-dev nlohmann-json3-dev protobuf-compiler protobuf-compiler-grpc zlib1g-dev
   [[ -f build/build.ninja ]] || cmake --preset release
-  cmake --build --preset release --parallel "$(nproc)" --target "${@:-all}"
+  cmake --build --preset release --parallel "$(nproc)" --target "$@"
 }
 
 # Makes $VENV hold the Python packages of the tests and the linters.
