@@ -121,8 +121,9 @@ std::string PartitionName(const Term& term, const std::vector<iceberg::Partition
   bool taken = false;
   for (const iceberg::PartitionSpec& spec : earlier) {
     for (const iceberg::PartitionField& field : spec.fields) {
-      if (field.source_id == term.column->id() && field.transform == term.transform)
+      if (field.source_id == term.column->id() && field.transform == term.transform) {
         return field.name;
+      }
       taken |= field.name == usual;
     }
   }

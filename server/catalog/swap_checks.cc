@@ -55,10 +55,11 @@ absl::StatusOr<v1::Operation> VetSwap(Context& context, Indexer& indexer, const 
   }
   const bool keeps_files =
       operation != v1::OPERATION_ROLLBACK && head.published_main().ByteSizeLong() > 0;
-  const absl::Status compatible = CheckSuccessor(before, after);
+  absl::Status compatible = CheckSuccessor(before, after);
   // If the files do not fit the definition as it is, a change to it may be the repair.
-  if (!compatible.ok() && keeps_files && indexer.Index(table, table.version()).ok())
+  if (!compatible.ok() && keeps_files && indexer.Index(table, table.version()).ok()) {
     return compatible;
+  }
   const bool drops_spec = std::ranges::any_of(
       before.specs,
       [&](const iceberg::PartitionSpec& spec) { return after.FindSpec(spec.id) == nullptr; });

@@ -231,8 +231,9 @@ class World {
       return op < Op::kIsNan ||
              (op < Op::kStartsWith ? type.is_floating() : type.id == TypeId::kString);
     };
-    do test.op = static_cast<Op>(Below(12));
-    while (!fits(test.op));
+    do {
+      test.op = static_cast<Op>(Below(12));
+    } while (!fits(test.op));
     size_t count = test.op <= Op::kNotIn ? Below(4) : 1;
     if (test.op >= Op::kIsNull && test.op <= Op::kNotNan) count = 0;
     while (test.values.size() < count) {
