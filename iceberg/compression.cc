@@ -50,6 +50,20 @@ std::string Inflate(absl::string_view data, int window_bits) {
   return out;
 }
 
+std::string Compress(absl::string_view data, int window_bits) {
+  z_stream stream{.next_in = reinterpret_cast<const Bytef*>(data.data()),
+                  .avail_in = static_cast<uInt>(data.size())};
+  FIRN_CHECK(deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, window_bits, 8, Z_DEFAULT_STRATEGY) ==
+             Z_OK);
+  std::string out(deflateBound(&stream, data.size()), '\0');
+  stream.next_out = reinterpret_cast<Bytef*>(out.data());
+  stream.avail_out = out.size();
+  FIRN_CHECK(deflate(&stream, Z_FINISH) == Z_STREAM_END);
+  out.resize(stream.total_out);
+  deflateEnd(&stream);
+  return out;
+}
+
 std::string Unzstd(absl::string_view data) {
   const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
                                                                      ZSTD_freeDCtx);
@@ -93,19 +107,9 @@ bool IsGzip(absl::string_view data) { return absl::StartsWith(data, "\x1f\x8b");
 
 std::string Gunzip(absl::string_view data) { return Inflate(data, kGzipWindowBits); }
 
-std::string Deflate(absl::string_view data) {
-  z_stream stream{.next_in = reinterpret_cast<const Bytef*>(data.data()),
-                  .avail_in = static_cast<uInt>(data.size())};
-  FIRN_CHECK(deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, kRawWindowBits, 8,
-                          Z_DEFAULT_STRATEGY) == Z_OK);
-  std::string out(deflateBound(&stream, data.size()), '\0');
-  stream.next_out = reinterpret_cast<Bytef*>(out.data());
-  stream.avail_out = out.size();
-  FIRN_CHECK(deflate(&stream, Z_FINISH) == Z_STREAM_END);
-  out.resize(stream.total_out);
-  deflateEnd(&stream);
-  return out;
-}
+std::string Gzip(absl::string_view data) { return Compress(data, kGzipWindowBits); }
+
+std::string Deflate(absl::string_view data) { return Compress(data, kRawWindowBits); }
 
 std::string DecompressAvroBlock(absl::string_view codec, absl::string_view data) {
   if (codec == "null") return std::string(data);

@@ -8,6 +8,7 @@
 namespace firn::iceberg {
 
 bool IsGzip(absl::string_view data);
+std::string Gzip(absl::string_view data);
 std::string Gunzip(absl::string_view data);
 
 // Raw deflate, with no zlib header.

@@ -6,28 +6,12 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "iceberg/ids.h"
 #include "util/status.h"
 #include "util/text.h"
 
 namespace firn::iceberg {
 namespace {
-
-template <typename T, typename Id>
-const T* FindById(const std::vector<T>& items, int32_t id, Id id_of) {
-  const auto found = std::ranges::find(items, id, id_of);
-  return found == items.end() ? nullptr : &*found;
-}
-
-template <typename T, typename Id>
-absl::Status CheckIds(const std::vector<T>& items, Id id_of, int32_t in_use, const char* what) {
-  absl::flat_hash_set<int32_t> seen;
-  for (const T& item : items) {
-    const int32_t id = std::invoke(id_of, item);
-    if (!seen.insert(id).second) return Invalid("there is more than one ", what, " with id ", id);
-  }
-  if (!seen.contains(in_use)) return Invalid("the current ", what, ", ", in_use, ", is not listed");
-  return absl::OkStatus();
-}
 
 absl::Status CheckSource(const Schema& schema, int32_t source_id, const Transform& transform) {
   if (source_id == kNoSourceId) return absl::OkStatus();
@@ -44,6 +28,21 @@ absl::Status CheckNewField(const SourcedField& field, const Schema& schema) {
   const Column* source = schema.Find(field.source_id);
   if (source == nullptr) return Invalid("source column ", field.source_id, " is not in the schema");
   return Within(field.transform.CheckApplies(source->type()), "column ", Quoted(source->path));
+}
+
+// Iceberg's Java library binds even a spec or order that is out of use to the current schema.
+template <typename SpecOrOrder>
+absl::Status CheckStillBinds(const std::vector<SpecOrOrder>& all, const Schema& schema,
+                             const char* what) {
+  for (const SpecOrOrder& each : all) {
+    for (const auto& field : each.fields) {
+      const Column* source = schema.Find(field.source_id);
+      if (source == nullptr || field.transform.kind() >= Transform::Kind::kVoid) continue;
+      RETURN_IF_ERROR(Within(field.transform.CheckApplies(source->type()), what, each.id,
+                             ", column ", Quoted(source->path)));
+    }
+  }
+  return absl::OkStatus();
 }
 
 absl::Status CheckNames(const PartitionSpec& spec, const Schema& schema) {
@@ -82,24 +81,31 @@ absl::Status PartitionSpec::CheckFits(const Schema& schema) const {
   return absl::OkStatus();
 }
 
-absl::Status PartitionSpec::CheckNew(const Schema& schema) const {
+absl::Status PartitionSpec::CheckSources(const Schema& schema) const {
   for (auto field = fields.begin(); field != fields.end(); ++field) {
-    const Transform::Kind kind = field->transform.kind();
-    if (field->name.empty() || std::ranges::count(fields, field->name, &PartitionField::name) > 1) {
-      return Invalid("each partition field needs a name of its own");
-    }
+    if (field->transform.kind() == Transform::Kind::kVoid) continue;
     RETURN_IF_ERROR(CheckNewField(*field, schema));
-    if (kind == Transform::Kind::kVoid) continue;
-    const Column* namesake = schema.Find(field->name);
-    if (namesake != nullptr &&
-        (kind != Transform::Kind::kIdentity || namesake->id() != field->source_id)) {
-      return Invalid("partition field ", Quoted(field->name), " has the name of a column");
-    }
     if (std::any_of(fields.begin(), field, std::bind_front(&PartitionField::SameValues, *field))) {
       return Invalid("partition field ", Quoted(field->name), " repeats another");
     }
   }
   return CheckFits(schema);
+}
+
+absl::Status PartitionSpec::CheckNew(const Schema& schema) const {
+  for (const PartitionField& field : fields) {
+    const Transform::Kind kind = field.transform.kind();
+    if (field.name.empty() || std::ranges::count(fields, field.name, &PartitionField::name) > 1) {
+      return Invalid("each partition field needs a name of its own");
+    }
+    RETURN_IF_ERROR(CheckNewField(field, schema));
+    const Column* namesake = schema.Find(field.name);
+    if (kind != Transform::Kind::kVoid && namesake != nullptr &&
+        (kind != Transform::Kind::kIdentity || namesake->id() != field.source_id)) {
+      return Invalid("partition field ", Quoted(field.name), " has the name of a column");
+    }
+  }
+  return CheckSources(schema);
 }
 
 absl::Status SortOrder::CheckNew(const Schema& schema) const {
@@ -139,13 +145,13 @@ Type TableDefinition::PartitionType(const PartitionField& field) const {
   return field.transform.ResultType(source != nullptr ? source->type() : Type());
 }
 
-int64_t TableDefinition::IntProperty(const std::string& key, int64_t fallback) const {
+int64_t IntProperty(const Properties& properties, const std::string& key, int64_t fallback) {
   const auto found = properties.find(key);
   int64_t value = 0;
   return found != properties.end() && absl::SimpleAtoi(found->second, &value) ? value : fallback;
 }
 
-bool TableDefinition::BoolProperty(const std::string& key, bool fallback) const {
+bool BoolProperty(const Properties& properties, const std::string& key, bool fallback) {
   const auto found = properties.find(key);
   return found == properties.end() ? fallback : absl::EqualsIgnoreCase(found->second, "true");
 }
@@ -161,7 +167,9 @@ absl::Status TableDefinition::Validate() const {
   for (const PartitionSpec& each : specs) RETURN_IF_ERROR(CheckNames(each, schema()));
   RETURN_IF_ERROR(schema().CheckFormat(format_version));
   RETURN_IF_ERROR(spec().CheckFits(schema()));
-  return sort_order().CheckFits(schema());
+  RETURN_IF_ERROR(sort_order().CheckFits(schema()));
+  RETURN_IF_ERROR(CheckStillBinds(specs, schema(), "partition spec "));
+  return CheckStillBinds(sort_orders, schema(), "sort order ");
 }
 
 }  // namespace firn::iceberg

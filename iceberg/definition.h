@@ -21,6 +21,10 @@ inline constexpr int32_t kNoFieldId = -1;
 
 using Properties = std::map<std::string, std::string>;
 
+// The property as a number or flag, or `fallback` if it is absent or not a number.
+int64_t IntProperty(const Properties& properties, const std::string& key, int64_t fallback);
+bool BoolProperty(const Properties& properties, const std::string& key, bool fallback);
+
 struct PartitionField {
   int32_t source_id = 0;
   int32_t field_id = kNoFieldId;
@@ -37,11 +41,15 @@ struct PartitionField {
 struct PartitionSpec {
   int32_t id = 0;
   std::vector<PartitionField> fields;
+  std::string extras;
 
+  bool operator==(const PartitionSpec&) const = default;
   bool is_unpartitioned() const;
   // Fails unless new files of `schema` can be partitioned by this.
   absl::Status CheckFits(const Schema& schema) const;
-  // Stricter, for one that a table does not have yet.
+  // Stricter, for one that a table does not have yet: no unknown transform, and no field twice.
+  absl::Status CheckSources(const Schema& schema) const;
+  // Stricter still, for one that no engine has vetted: only an identity may have a column's name.
   absl::Status CheckNew(const Schema& schema) const;
 };
 
@@ -58,7 +66,9 @@ struct SortField {
 struct SortOrder {
   int32_t id = 0;
   std::vector<SortField> fields;
+  std::string extras;
 
+  bool operator==(const SortOrder&) const = default;
   absl::Status CheckFits(const Schema& schema) const;
   // Stricter, for one that a table does not have yet.
   absl::Status CheckNew(const Schema& schema) const;
@@ -94,11 +104,15 @@ struct TableDefinition {
   // The type of a partition field's values: `unknown` if its transform or its source is.
   Type PartitionType(const PartitionField& field) const;
 
-  // The property as a number, or `fallback` if it is absent or not one.
-  int64_t IntProperty(const std::string& key, int64_t fallback) const;
-  bool BoolProperty(const std::string& key, bool fallback) const;
+  int64_t IntProperty(const std::string& key, int64_t fallback) const {
+    return iceberg::IntProperty(properties, key, fallback);
+  }
+  bool BoolProperty(const std::string& key, bool fallback) const {
+    return iceberg::BoolProperty(properties, key, fallback);
+  }
 
   absl::Status Validate() const;
+  bool operator==(const TableDefinition&) const = default;
 };
 
 }  // namespace firn::iceberg

@@ -58,7 +58,7 @@ absl::Status CheckEvolution(const TableDefinition& table, const Schema& next) {
 
 const Column* FindRetyped(const Schema& written, const TableDefinition& table) {
   for (const Column* column : written.columns()) {
-    const Column* now = table.FindColumn(column->id());
+    const Column* now = table.schema().Find(column->id());
     if (now != nullptr && !CanPromote(column->type(), now->type(), table.format_version)) {
       return column;
     }

@@ -10,7 +10,7 @@ namespace firn::iceberg {
 // in their structs, and types only widen.
 absl::Status CheckEvolution(const TableDefinition& table, const Schema& next);
 
-// A column of `written` whose type in `table` is not a promotion of its own, or null.
+// A column of `written` whose current type in `table` is not a promotion of its own, or null.
 const Column* FindRetyped(const Schema& written, const TableDefinition& table);
 
 // Whether `after` gives the partitions of this spec of `before` the same meaning.

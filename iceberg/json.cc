@@ -3,15 +3,18 @@
 #include <algorithm>
 #include <utility>
 
+#include "iceberg/compression.h"
 #include "util/text.h"
+#include "util/uuid.h"
 
 namespace firn::iceberg {
 namespace {
 
 // A nested struct takes three levels, so this allows schemas 100 deep.
-constexpr int kMaxDepth = 320;
+constexpr int kMaxGivenDepth = 310;
+constexpr int kMaxDepth = kMaxGivenDepth + 10;
 
-void CheckDepth(absl::string_view text) {
+void CheckDepth(absl::string_view text, int limit) {
   int depth = 0;
   bool in_string = false;
   for (size_t i = 0; i < text.size(); ++i) {
@@ -21,7 +24,7 @@ void CheckDepth(absl::string_view text) {
     } else if (in_string) {
       if (c == '\\') ++i;
     } else if (c == '[' || c == '{') {
-      if (++depth > kMaxDepth) throw Malformed("JSON is nested more than ", kMaxDepth, " deep");
+      if (++depth > limit) throw Malformed("JSON is nested more than ", limit, " deep");
     } else if (c == ']' || c == '}') {
       --depth;
     }
@@ -34,14 +37,23 @@ void CheckDepth(absl::string_view text) {
 
 }  // namespace
 
+Json ParseGivenJson(absl::string_view text) {
+  CheckDepth(text, kMaxGivenDepth);
+  return ParseJson(text);
+}
+
 Json ParseJson(absl::string_view text) {
-  CheckDepth(text);
+  CheckDepth(text, kMaxDepth);
   try {
     return Json::parse(text.begin(), text.end());
   } catch (const Json::exception& error) {
     const absl::string_view reason = error.what();
     throw Malformed("not JSON:", Abbreviate(Printable(reason.substr(reason.find(']') + 1)), 200));
   }
+}
+
+Json ParseJsonFile(absl::string_view contents) {
+  return IsGzip(contents) ? ParseJson(Gunzip(contents)) : ParseJson(contents);
 }
 
 std::string Dump(const Json& json) {
@@ -106,6 +118,29 @@ const Json::array_t& Elements(const Json& object, const char* key) {
   return member->get_ref<const Json::array_t&>();
 }
 
+const Json::array_t& RequiredElements(const Json& object, const char* key) {
+  Member(object, key);
+  return Elements(object, key);
+}
+
+void ForEachElement(const Json& object, const char* key,
+                    absl::FunctionRef<void(const Json&)> visit) {
+  const Json::array_t& elements = Elements(object, key);
+  for (size_t i = 0; i < elements.size(); ++i) {
+    try {
+      visit(elements[i]);
+    } catch (const Malformed& error) {
+      throw Malformed(key, "[", i, "]: ", error.what());
+    }
+  }
+}
+
+std::string RequiredUuid(const Json& object, const char* key) {
+  const std::optional<std::string> uuid = ParseUuid(Required<std::string>(object, key));
+  if (!uuid) throw Malformed("'", key, "' is not a UUID");
+  return FormatUuid(*uuid);
+}
+
 std::string Extras(const Json& object, std::initializer_list<absl::string_view> known) {
   Json extras;
   for (const auto& [key, value] : object.get_ref<const Json::object_t&>()) {
@@ -116,6 +151,11 @@ std::string Extras(const Json& object, std::initializer_list<absl::string_view> 
 
 Json ObjectWith(const std::string& extras) {
   return extras.empty() ? Json::object() : ParseJson(extras);
+}
+
+Json With(const std::string& extras, Json object) {
+  if (!extras.empty()) object.update(ParseJson(extras));
+  return object;
 }
 
 }  // namespace firn::iceberg

@@ -1,4 +1,4 @@
-// Checked access to JSON for the parsers of this module. Everything here throws Malformed.
+// Checked access to Iceberg's JSON. Everything here throws Malformed.
 #pragma once
 
 #include <cstdint>
@@ -6,9 +6,11 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <nlohmann/json.hpp>
 
+#include "absl/functional/function_ref.h"
 #include "absl/strings/string_view.h"
 #include "iceberg/malformed.h"
 
@@ -19,6 +21,10 @@ using StringMap = std::map<std::string, std::string>;
 
 // Accepts a byte-order mark. Refuses nesting deep enough to exhaust the stack.
 Json ParseJson(absl::string_view text);
+// The same for a caller's text, whose parts we may store a few levels deeper.
+Json ParseGivenJson(absl::string_view text);
+// The same for text that may be gzipped.
+Json ParseJsonFile(absl::string_view contents);
 std::string Dump(const Json& json);
 
 // `json` as a T: bool, int32_t, int64_t, std::string or StringMap. `name` is for the error.
@@ -31,6 +37,31 @@ const Json& Member(const Json& object, const char* key);
 
 // The elements of the array `key`; none if it is absent.
 const Json::array_t& Elements(const Json& object, const char* key);
+const Json::array_t& RequiredElements(const Json& object, const char* key);
+
+// Visits them, and adds to an error which one it is about.
+void ForEachElement(const Json& object, const char* key,
+                    absl::FunctionRef<void(const Json&)> visit);
+
+template <typename T>
+std::vector<T> ListOf(const Json& object, const char* key) {
+  std::vector<T> list;
+  for (const Json& element : Elements(object, key)) list.push_back(As<T>(element, key));
+  return list;
+}
+
+template <typename T>
+std::vector<T> DecodeAll(const Json& object, const char* key, T (*decode)(const Json&)) {
+  std::vector<T> list;
+  for (const Json& element : Elements(object, key)) list.push_back(decode(element));
+  return list;
+}
+
+template <typename T>
+std::vector<T> RequiredListOf(const Json& object, const char* key) {
+  Member(object, key);
+  return ListOf<T>(object, key);
+}
 
 template <typename T>
 T Required(const Json& object, const char* key) {
@@ -43,6 +74,9 @@ std::optional<T> Optional(const Json& object, const char* key) {
   return member != nullptr ? std::optional<T>(As<T>(*member, key)) : std::nullopt;
 }
 
+// In lower case.
+std::string RequiredUuid(const Json& object, const char* key);
+
 template <typename T>
 void SetIfPresent(Json& object, const char* key, const std::optional<T>& value) {
   if (value) object[key] = *value;
@@ -52,5 +86,15 @@ void SetIfPresent(Json& object, const char* key, const std::optional<T>& value) 
 std::string Extras(const Json& object, std::initializer_list<absl::string_view> known);
 // An object that holds what Extras returned.
 Json ObjectWith(const std::string& extras);
+// `object`, with those members too.
+Json With(const std::string& extras, Json object);
+
+// An array of `items`, for each of which there is an Encode.
+template <typename T>
+Json EncodeAll(const std::vector<T>& items) {
+  Json encoded = Json::array();
+  for (const T& item : items) encoded.push_back(Encode(item));
+  return encoded;
+}
 
 }  // namespace firn::iceberg

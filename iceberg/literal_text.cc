@@ -179,8 +179,9 @@ std::string FormatDecimal(absl::int128 unscaled, int scale) {
 
 std::string FormatDate(int64_t days) {
   const absl::CivilDay date = kEpoch + days;
-  return absl::StrFormat("%0*d-%02d-%02d", date.year() < 0 ? 5 : 4, date.year(), date.month(),
-                         date.day());
+  // ISO 8601 wants a sign on a year of more than four digits.
+  return absl::StrFormat("%s%0*d-%02d-%02d", date.year() > 9999 ? "+" : "", date.year() < 0 ? 5 : 4,
+                         date.year(), date.month(), date.day());
 }
 
 std::string FormatTime(int64_t ticks, const Type& type) {

@@ -1,4 +1,4 @@
-// How the parsers of this module give up. The exception never leaves the module.
+// How parsers give up. A module that lets one throw catches the exception at its edge.
 #pragma once
 
 #include <stdexcept>

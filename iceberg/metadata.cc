@@ -45,13 +45,12 @@ const Snapshot* TableMetadata::current_snapshot() const {
   return main == refs.end() ? nullptr : FindSnapshot(main->second.snapshot_id);
 }
 
-std::optional<std::vector<const Snapshot*>> TableMetadata::SnapshotsSince(
-    std::optional<int64_t> ancestor) const {
+std::optional<std::vector<const Snapshot*>> TableMetadata::SnapshotsBetween(
+    std::optional<int64_t> ancestor, const Snapshot* last) const {
   absl::flat_hash_map<int64_t, const Snapshot*> unvisited;
   for (const auto& snapshot : snapshots) unvisited.emplace(snapshot->id, snapshot.get());
   std::vector<const Snapshot*> gained;
-  const Snapshot* current = current_snapshot();
-  std::optional<int64_t> id = current != nullptr ? std::optional(current->id) : std::nullopt;
+  std::optional<int64_t> id = last != nullptr ? std::optional(last->id) : std::nullopt;
   while (id != ancestor) {
     const auto found = id ? unvisited.find(*id) : unvisited.end();
     if (found == unvisited.end()) return std::nullopt;
@@ -60,6 +59,14 @@ std::optional<std::vector<const Snapshot*>> TableMetadata::SnapshotsSince(
     unvisited.erase(found);  // So that a cycle of parents ends too.
   }
   return gained;
+}
+
+TableMetadata TableMetadata::WithoutUnnamedSnapshots() const {
+  absl::flat_hash_set<int64_t> named;
+  for (const auto& [name, ref] : refs) named.insert(ref.snapshot_id);
+  TableMetadata reduced = *this;
+  std::erase_if(reduced.snapshots, [&](const auto& each) { return !named.contains(each->id); });
+  return reduced;
 }
 
 absl::Status TableMetadata::Validate() const {

@@ -2,12 +2,10 @@
 
 #include <algorithm>
 
-#include "absl/strings/match.h"
-#include "iceberg/compression.h"
 #include "iceberg/json.h"
 #include "iceberg/schema_json.h"
+#include "iceberg/snapshot_json.h"
 #include "util/text.h"
-#include "util/uuid.h"
 
 namespace firn::iceberg {
 namespace {
@@ -48,24 +46,18 @@ TableDefinition DecodeDefinition(const Json& json) {
     throw Malformed("format version ", format, " is not supported");
   }
   if (format > 1 || Find(json, "table-uuid") != nullptr) {
-    const std::optional<std::string> uuid = ParseUuid(Required<std::string>(json, "table-uuid"));
-    if (!uuid) throw Malformed("'table-uuid' is not a UUID");
-    table.uuid = FormatUuid(*uuid);
+    table.uuid = RequiredUuid(json, "table-uuid");
   }
   table.location = Required<std::string>(json, "location");
   table.last_column_id = Required<int32_t>(json, "last-column-id");
   if (format == 1 && Find(json, "schemas") == nullptr) {
     table.current_schema_id = table.schemas.emplace_back(DecodeSchema(Member(json, "schema"))).id();
   } else {
-    for (const Json& schema : Elements(json, "schemas")) {
-      table.schemas.push_back(DecodeSchema(schema));
-    }
+    table.schemas = DecodeAll(json, "schemas", DecodeSchema);
     table.current_schema_id = Required<int32_t>(json, "current-schema-id");
   }
   DecodeSpecs(json, table);
-  for (const Json& order : Elements(json, "sort-orders")) {
-    table.sort_orders.push_back(DecodeSortOrder(order));
-  }
+  table.sort_orders = DecodeAll(json, "sort-orders", DecodeSortOrder);
   table.default_sort_order_id = SinceFormat2(json, "default-sort-order-id", format, 0);
   // Order 0 means unsorted, whether or not it is listed.
   if (table.default_sort_order_id == 0 && table.FindSortOrder(0) == nullptr) {
@@ -75,42 +67,12 @@ TableDefinition DecodeDefinition(const Json& json) {
   return table;
 }
 
-std::shared_ptr<const Snapshot> DecodeSnapshot(const Json& json) {
-  Snapshot snapshot{.id = Required<int64_t>(json, "snapshot-id"),
-                    .parent_id = Optional<int64_t>(json, "parent-snapshot-id"),
-                    .sequence_number = Optional<int64_t>(json, "sequence-number").value_or(0),
-                    .timestamp_ms = Required<int64_t>(json, "timestamp-ms"),
-                    .summary = Optional<StringMap>(json, "summary").value_or(StringMap()),
-                    .schema_id = Optional<int32_t>(json, "schema-id"),
-                    .first_row_id = Optional<int64_t>(json, "first-row-id"),
-                    .added_rows = Optional<int64_t>(json, "added-rows"),
-                    .extras = Extras(json, {"snapshot-id", "parent-snapshot-id", "sequence-number",
-                                            "timestamp-ms", "summary", "schema-id", "first-row-id",
-                                            "added-rows", "manifest-list", "manifests"})};
-  if (Find(json, "manifest-list") != nullptr || Find(json, "manifests") == nullptr) {
-    snapshot.manifest_list = Required<std::string>(json, "manifest-list");
-    if (snapshot.manifest_list.empty()) throw Malformed("'manifest-list' is empty");
-  } else {
-    for (const Json& path : Elements(json, "manifests")) {
-      snapshot.manifests.push_back(As<std::string>(path, "manifests"));
-    }
-  }
-  return std::make_shared<const Snapshot>(std::move(snapshot));
-}
-
 std::map<std::string, SnapshotRef> DecodeRefs(const Json& json) {
   std::map<std::string, SnapshotRef> refs;
   if (const Json* listed = Find(json, "refs")) {
     if (!listed->is_object()) throw Malformed("'refs' must be an object");
     for (const auto& [name, ref] : listed->get_ref<const Json::object_t&>()) {
-      const auto type = Required<std::string>(ref, "type");
-      const bool is_tag = absl::EqualsIgnoreCase(type, "tag");
-      if (!is_tag && !absl::EqualsIgnoreCase(type, "branch")) {
-        throw Malformed("ref ", Quoted(name), " is neither a branch nor a tag");
-      }
-      refs[name] = {.snapshot_id = Required<int64_t>(ref, "snapshot-id"),
-                    .is_tag = is_tag,
-                    .extras = Extras(ref, {"snapshot-id", "type"})};
+      refs[name] = OrThrow(Within(Parsing([&] { return DecodeRef(ref); }), "ref ", Quoted(name)));
     }
   }
   const int64_t current = Optional<int64_t>(json, "current-snapshot-id").value_or(kNoSnapshotId);
@@ -128,34 +90,33 @@ TableMetadata DecodeMetadata(const Json& json) {
   if (format > 2) table.next_row_id = Required<int64_t>(json, "next-row-id");
   table.last_updated_ms = Required<int64_t>(json, "last-updated-ms");
   for (const Json& snapshot : Elements(json, "snapshots")) {
-    table.snapshots.push_back(DecodeSnapshot(snapshot));
+    table.snapshots.push_back(std::make_shared<const Snapshot>(DecodeSnapshot(snapshot)));
   }
   table.refs = DecodeRefs(json);
   for (const Json& entry : Elements(json, "snapshot-log")) {
-    table.snapshot_log.push_back(
-        {Required<int64_t>(entry, "timestamp-ms"), Required<int64_t>(entry, "snapshot-id")});
+    table.snapshot_log.push_back({Required<int64_t>(entry, "timestamp-ms"),
+                                  Required<int64_t>(entry, "snapshot-id"),
+                                  Extras(entry, {"timestamp-ms", "snapshot-id"})});
   }
   for (const Json& entry : Elements(json, "metadata-log")) {
-    table.metadata_log.push_back(
-        {Required<int64_t>(entry, "timestamp-ms"), Required<std::string>(entry, "metadata-file")});
+    table.metadata_log.push_back({Required<int64_t>(entry, "timestamp-ms"),
+                                  Required<std::string>(entry, "metadata-file"),
+                                  Extras(entry, {"timestamp-ms", "metadata-file"})});
   }
+  table.statistics = DecodeAll(json, "statistics", DecodeStatistics);
+  table.partition_statistics = DecodeAll(json, "partition-statistics", DecodePartitionStatistics);
+  table.encryption_keys = DecodeAll(json, "encryption-keys", DecodeEncryptionKey);
   // clang-format off
   table.extras = Extras(json, {
       "format-version", "table-uuid", "location", "last-column-id", "schema", "schemas",
       "current-schema-id", "partition-spec", "partition-specs", "default-spec-id",
       "last-partition-id", "sort-orders", "default-sort-order-id", "properties",
       "last-sequence-number", "next-row-id", "last-updated-ms", "snapshots", "refs",
-      "current-snapshot-id", "snapshot-log", "metadata-log"});
+      "current-snapshot-id", "snapshot-log", "metadata-log", "statistics",
+      "partition-statistics", "encryption-keys"});
   // clang-format on
   OrThrow(table.Validate());
   return table;
-}
-
-template <typename T>
-Json EncodeAll(const std::vector<T>& items) {
-  Json encoded = Json::array();
-  for (const T& item : items) encoded.push_back(Encode(item));
-  return encoded;
 }
 
 void EncodeDefinition(const TableDefinition& table, Json& json) {
@@ -173,32 +134,12 @@ void EncodeDefinition(const TableDefinition& table, Json& json) {
   json["properties"] = table.properties;
 }
 
-Json EncodeSnapshot(const Snapshot& snapshot, int format_version) {
-  Json json = ObjectWith(snapshot.extras);
-  json["snapshot-id"] = snapshot.id;
-  SetIfPresent(json, "parent-snapshot-id", snapshot.parent_id);
-  if (format_version > 1) json["sequence-number"] = snapshot.sequence_number;
-  json["timestamp-ms"] = snapshot.timestamp_ms;
-  if (snapshot.manifest_list.empty()) {
-    json["manifests"] = snapshot.manifests;
-  } else {
-    json["manifest-list"] = snapshot.manifest_list;
-  }
-  if (!snapshot.summary.empty()) json["summary"] = snapshot.summary;
-  SetIfPresent(json, "schema-id", snapshot.schema_id);
-  SetIfPresent(json, "first-row-id", snapshot.first_row_id);
-  SetIfPresent(json, "added-rows", snapshot.added_rows);
-  return json;
-}
-
 void EncodeRefs(const TableMetadata& table, Json& json) {
   Json& refs = json["refs"] = Json::object();
   Json& current = json["current-snapshot-id"];
   if (table.definition.format_version < 3) current = kNoSnapshotId;
   for (const auto& [name, ref] : table.refs) {
-    Json& encoded = refs[name] = ObjectWith(ref.extras);
-    encoded["snapshot-id"] = ref.snapshot_id;
-    encoded["type"] = ref.is_tag ? "tag" : "branch";
+    refs[name] = Encode(ref);
     if (name == kMainBranch) current = ref.snapshot_id;
   }
 }
@@ -206,9 +147,7 @@ void EncodeRefs(const TableMetadata& table, Json& json) {
 }  // namespace
 
 absl::StatusOr<TableMetadata> ParseTableMetadata(absl::string_view contents) {
-  return Parsing([&] {
-    return DecodeMetadata(IsGzip(contents) ? ParseJson(Gunzip(contents)) : ParseJson(contents));
-  });
+  return Parsing([&] { return DecodeMetadata(ParseJsonFile(contents)); });
 }
 
 std::string ToJson(const TableMetadata& metadata) {
@@ -225,16 +164,21 @@ std::string ToJson(const TableMetadata& metadata) {
   EncodeRefs(metadata, json);
   Json& snapshots = json["snapshots"] = Json::array();
   for (const auto& snapshot : metadata.snapshots) {
-    snapshots.push_back(EncodeSnapshot(*snapshot, format));
+    snapshots.push_back(Encode(*snapshot, format));
   }
   Json& snapshot_log = json["snapshot-log"] = Json::array();
-  for (const auto& [timestamp_ms, snapshot_id] : metadata.snapshot_log) {
-    snapshot_log.push_back({{"timestamp-ms", timestamp_ms}, {"snapshot-id", snapshot_id}});
+  for (const auto& [timestamp_ms, snapshot_id, extras] : metadata.snapshot_log) {
+    snapshot_log.push_back(
+        With(extras, {{"timestamp-ms", timestamp_ms}, {"snapshot-id", snapshot_id}}));
   }
   Json& metadata_log = json["metadata-log"] = Json::array();
-  for (const auto& [timestamp_ms, file] : metadata.metadata_log) {
-    metadata_log.push_back({{"timestamp-ms", timestamp_ms}, {"metadata-file", file}});
+  for (const auto& [timestamp_ms, file, extras] : metadata.metadata_log) {
+    metadata_log.push_back(With(extras, {{"timestamp-ms", timestamp_ms}, {"metadata-file", file}}));
   }
+  json["statistics"] = EncodeAll(metadata.statistics);
+  json["partition-statistics"] = EncodeAll(metadata.partition_statistics);
+  if (!metadata.encryption_keys.empty())
+    json["encryption-keys"] = EncodeAll(metadata.encryption_keys);
   return Dump(json);
 }
 

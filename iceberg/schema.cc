@@ -54,6 +54,7 @@ struct Schema::Contents {
 
   std::vector<Field> fields;
   std::vector<int32_t> identifier_field_ids;
+  std::string extras;
   std::deque<Column> storage;
   std::vector<const Column*> columns;
   absl::flat_hash_map<int32_t, const Column*> by_id;
@@ -62,9 +63,10 @@ struct Schema::Contents {
 };
 
 absl::StatusOr<Schema> Schema::Make(int32_t id, std::vector<Field> fields,
-                                    std::vector<int32_t> identifier_field_ids) {
+                                    std::vector<int32_t> identifier_field_ids, std::string extras) {
   auto contents = std::make_shared<Contents>();
   contents->fields = std::move(fields);
+  contents->extras = std::move(extras);
   contents->identifier_field_ids = std::move(identifier_field_ids);
   std::ranges::sort(contents->identifier_field_ids);
   RETURN_IF_ERROR(contents->Index(contents->fields, nullptr));
@@ -84,6 +86,8 @@ const std::vector<int32_t>& Schema::identifier_field_ids() const {
 const std::vector<const Column*>& Schema::columns() const { return contents_->columns; }
 
 int32_t Schema::highest_field_id() const { return contents_->highest_id; }
+
+const std::string& Schema::extras() const { return contents_->extras; }
 
 const Column* Schema::Find(int32_t field_id) const {
   const auto found = contents_->by_id.find(field_id);

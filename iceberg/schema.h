@@ -28,7 +28,8 @@ class Schema {
  public:
   // Fails on a repeated id or name, or an identifier field that cannot identify a row.
   static absl::StatusOr<Schema> Make(int32_t id, std::vector<Field> fields,
-                                     std::vector<int32_t> identifier_field_ids = {});
+                                     std::vector<int32_t> identifier_field_ids = {},
+                                     std::string extras = {});
 
   int32_t id() const { return id_; }
   const std::vector<Field>& fields() const;
@@ -36,6 +37,8 @@ class Schema {
   // Every field at any depth, parents first.
   const std::vector<const Column*>& columns() const;
   int32_t highest_field_id() const;
+  // JSON members that we do not interpret.
+  const std::string& extras() const;
 
   // Null if there is no such column.
   const Column* Find(int32_t field_id) const;
@@ -43,6 +46,7 @@ class Schema {
 
   // Equal but for the schema id.
   bool SameColumns(const Schema& other) const;
+  bool operator==(const Schema& other) const { return id_ == other.id_ && SameColumns(other); }
   Schema WithId(int32_t id) const { return {id, contents_}; }
 
   // Fails if a type or a default value needs a later format.

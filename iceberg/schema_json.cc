@@ -14,12 +14,30 @@ namespace {
 Type DecodeType(const Json& json);
 Json EncodeType(const Type& type);
 
-// Respells a default where Iceberg's Java library, which is strict, would refuse the whole table.
-Json Respell(const Json& given, const Type& type) {
-  if (type.is_nested()) {
-    if (type.id == TypeId::kList ? given.is_array() : given.is_object()) return given;
+Json Respell(const Json& given, const Type& type);
+
+Json RespellNested(Json value, const Type& type) {
+  if (type.id == TypeId::kList ? !value.is_array() : !value.is_object()) {
     throw Malformed("the default is not a ", TypeName(type));
   }
+  const auto respell = [](Json& part, const Field& field) {
+    if (!part.is_null()) part = Respell(part, field.type);
+  };
+  for (const Field& field : type.fields) {
+    if (type.id == TypeId::kStruct) {
+      if (const auto part = value.find(absl::StrCat(field.id)); part != value.end())
+        respell(*part, field);
+    } else if (const std::string list = field.name + "s";
+               type.id == TypeId::kList || value.contains(list)) {
+      for (Json& part : type.id == TypeId::kList ? value : value[list]) respell(part, field);
+    }
+  }
+  return value;
+}
+
+// Respells a default where Iceberg's Java library, which is strict, would refuse the whole table.
+Json Respell(const Json& given, const Type& type) {
+  if (type.is_nested()) return RespellNested(given, type);
   const std::string text = given.is_string() ? given.get<std::string>() : Dump(given);
   const Literal value = OrThrow(Within(ParseLiteral(type, text), "default"));
   if (const auto* real = std::get_if<double>(&value)) {
@@ -65,29 +83,35 @@ Field DecodeChild(const Json& json, const std::string& name) {
           .type = DecodeType(Member(json, name.c_str()))};
 }
 
-const Json::array_t& FieldsOf(const Json& json) {
-  Member(json, "fields");
-  return Elements(json, "fields");
-}
-
 std::vector<Field> DecodeFields(const Json& json) {
   std::vector<Field> fields;
-  for (const Json& field : FieldsOf(json)) fields.push_back(DecodeField(field));
+  for (const Json& field : RequiredElements(json, "fields")) fields.push_back(DecodeField(field));
   return fields;
 }
 
 Type DecodeType(const Json& json) {
   if (json.is_string()) return OrThrow(ParseTypeName(json.get<std::string>()));
   const auto kind = Required<std::string>(json, "type");
-  if (kind == "struct") return {.id = TypeId::kStruct, .fields = DecodeFields(json)};
-  if (kind == "list") return {.id = TypeId::kList, .fields = {DecodeChild(json, "element")}};
+  if (kind == "struct") {
+    return {.id = TypeId::kStruct,
+            .fields = DecodeFields(json),
+            .extras = Extras(json, {"type", "fields"})};
+  }
+  if (kind == "list") {
+    return {.id = TypeId::kList,
+            .fields = {DecodeChild(json, "element")},
+            .extras = Extras(json, {"type", "element", "element-id", "element-required"})};
+  }
   if (kind == "map") {
-    return {.id = TypeId::kMap, .fields = {DecodeChild(json, "key"), DecodeChild(json, "value")}};
+    return {
+        .id = TypeId::kMap,
+        .fields = {DecodeChild(json, "key"), DecodeChild(json, "value")},
+        .extras = Extras(json, {"type", "key", "key-id", "value", "value-id", "value-required"})};
   }
   throw Malformed("unknown nested type ", Quoted(kind));
 }
 
-Json EncodeStruct(const std::vector<Field>& fields) {
+Json EncodeStruct(const std::vector<Field>& fields, const std::string& extras) {
   Json encoded = Json::array();
   for (const Field& field : fields) {
     Json& json = encoded.emplace_back(ObjectWith(field.extras));
@@ -99,13 +123,13 @@ Json EncodeStruct(const std::vector<Field>& fields) {
     if (!field.initial_default.empty()) json["initial-default"] = ParseJson(field.initial_default);
     if (!field.write_default.empty()) json["write-default"] = ParseJson(field.write_default);
   }
-  return {{"type", "struct"}, {"fields", std::move(encoded)}};
+  return With(extras, {{"type", "struct"}, {"fields", std::move(encoded)}});
 }
 
 Json EncodeType(const Type& type) {
   if (!type.is_nested()) return TypeName(type);
-  if (type.id == TypeId::kStruct) return EncodeStruct(type.fields);
-  Json json = {{"type", type.id == TypeId::kList ? "list" : "map"}};
+  if (type.id == TypeId::kStruct) return EncodeStruct(type.fields, type.extras);
+  Json json = With(type.extras, {{"type", type.id == TypeId::kList ? "list" : "map"}});
   for (const Field& child : type.fields) {
     json[child.name + "-id"] = child.id;
     json[child.name] = EncodeType(child.type);
@@ -139,18 +163,17 @@ bool DecodeChoice(const Json& json, const char* key, const char* yes, const char
 }  // namespace
 
 Schema DecodeSchema(const Json& json) {
-  std::vector<int32_t> identifiers;
-  for (const Json& id : Elements(json, "identifier-field-ids")) {
-    identifiers.push_back(As<int32_t>(id, "identifier-field-ids"));
-  }
-  return OrThrow(Schema::Make(Optional<int32_t>(json, "schema-id").value_or(0), DecodeFields(json),
-                              std::move(identifiers)));
+  return OrThrow(
+      Schema::Make(Optional<int32_t>(json, "schema-id").value_or(0), DecodeFields(json),
+                   ListOf<int32_t>(json, "identifier-field-ids"),
+                   Extras(json, {"type", "schema-id", "fields", "identifier-field-ids"})));
 }
 
 PartitionSpec DecodePartitionSpec(const Json& json) {
   if (json.is_array()) return DecodePartitionSpec(Json{{"fields", json}});
-  PartitionSpec spec{.id = Optional<int32_t>(json, "spec-id").value_or(0)};
-  for (const Json& field : FieldsOf(json)) {
+  PartitionSpec spec{.id = Optional<int32_t>(json, "spec-id").value_or(0),
+                     .extras = Extras(json, {"spec-id", "fields"})};
+  for (const Json& field : RequiredElements(json, "fields")) {
     spec.fields.push_back(
         {.source_id = DecodeSource(field),
          .field_id = Optional<int32_t>(field, "field-id").value_or(kNoFieldId),
@@ -162,8 +185,9 @@ PartitionSpec DecodePartitionSpec(const Json& json) {
 }
 
 SortOrder DecodeSortOrder(const Json& json) {
-  SortOrder order{.id = Optional<int32_t>(json, "order-id").value_or(0)};
-  for (const Json& field : FieldsOf(json)) {
+  SortOrder order{.id = Optional<int32_t>(json, "order-id").value_or(0),
+                  .extras = Extras(json, {"order-id", "fields"})};
+  for (const Json& field : RequiredElements(json, "fields")) {
     order.fields.push_back(
         {.source_id = DecodeSource(field),
          .transform = Transform::Parse(Required<std::string>(field, "transform")),
@@ -175,7 +199,7 @@ SortOrder DecodeSortOrder(const Json& json) {
 }
 
 Json Encode(const Schema& schema) {
-  Json json = EncodeStruct(schema.fields());
+  Json json = EncodeStruct(schema.fields(), schema.extras());
   json["schema-id"] = schema.id();
   if (!schema.identifier_field_ids().empty()) {
     json["identifier-field-ids"] = schema.identifier_field_ids();
@@ -190,7 +214,7 @@ Json Encode(const PartitionSpec& spec) {
     if (field.field_id != kNoFieldId) json["field-id"] = field.field_id;
     json["name"] = field.name;
   }
-  return {{"spec-id", spec.id}, {"fields", std::move(fields)}};
+  return With(spec.extras, {{"spec-id", spec.id}, {"fields", std::move(fields)}});
 }
 
 Json Encode(const SortOrder& order) {
@@ -200,19 +224,19 @@ Json Encode(const SortOrder& order) {
     json["direction"] = field.ascending ? "asc" : "desc";
     json["null-order"] = field.nulls_first ? "nulls-first" : "nulls-last";
   }
-  return {{"order-id", order.id}, {"fields", std::move(fields)}};
+  return With(order.extras, {{"order-id", order.id}, {"fields", std::move(fields)}});
 }
 
 absl::StatusOr<Schema> ParseSchema(absl::string_view json) {
-  return Parsing([&] { return DecodeSchema(ParseJson(json)); });
+  return Parsing([&] { return DecodeSchema(ParseGivenJson(json)); });
 }
 
 absl::StatusOr<PartitionSpec> ParsePartitionSpec(absl::string_view json) {
-  return Parsing([&] { return DecodePartitionSpec(ParseJson(json)); });
+  return Parsing([&] { return DecodePartitionSpec(ParseGivenJson(json)); });
 }
 
 absl::StatusOr<SortOrder> ParseSortOrder(absl::string_view json) {
-  return Parsing([&] { return DecodeSortOrder(ParseJson(json)); });
+  return Parsing([&] { return DecodeSortOrder(ParseGivenJson(json)); });
 }
 
 std::string ToJson(const Schema& schema) { return Dump(Encode(schema)); }

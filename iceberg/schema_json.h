@@ -19,7 +19,7 @@ std::string ToJson(const Schema& schema);
 std::string ToJson(const PartitionSpec& spec);
 std::string ToJson(const SortOrder& order);
 
-// For this module's other parsers. Decoding throws Malformed.
+// For parsers of JSON that holds them. Decoding throws Malformed.
 Schema DecodeSchema(const nlohmann::json& json);
 PartitionSpec DecodePartitionSpec(const nlohmann::json& json);
 SortOrder DecodeSortOrder(const nlohmann::json& json);

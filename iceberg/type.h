@@ -46,6 +46,7 @@ struct Type {
   int32_t length = 0;         // Fixed.
   std::string parameters;     // Geometry and geography: what follows the name, as written.
   std::vector<Field> fields;  // A struct's fields, a list's element, a map's key and value.
+  std::string extras;         // A nested type's JSON members that we do not interpret.
 
   bool is_nested() const { return id >= TypeId::kStruct; }
   // Whether a Literal can hold its values, so that it can be compared and partitioned by.

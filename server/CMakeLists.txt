@@ -1,8 +1,8 @@
 # Each folder is one library, and includes only from those listed before it.
 firn_library(firn_base
-  SOURCES base/disk.cc base/log.cc base/scheduler.cc
+  SOURCES base/digest.cc base/disk.cc base/log.cc base/scheduler.cc base/workers.cc
   PUBLIC firn_util Threads::Threads
-  PRIVATE spdlog::spdlog)
+  PRIVATE OpenSSL::Crypto spdlog::spdlog)
 
 firn_library(firn_conflict
   SOURCES
@@ -27,15 +27,17 @@ firn_proto_library(firn_records
 firn_library(firn_catalog
   SOURCES
     catalog/catalog.cc catalog/change_reader.cc catalog/checks.cc catalog/content_files.cc
-    catalog/definitions.cc catalog/file_commits.cc catalog/file_index.cc catalog/file_record.cc
-    catalog/history.cc catalog/indexer.cc catalog/keys.cc catalog/manifests.cc
-    catalog/metadata_files.cc catalog/names.cc catalog/namespaces.cc catalog/pipeline.cc
-    catalog/pointer_commits.cc catalog/pointer_move.cc catalog/predicates.cc catalog/properties.cc
-    catalog/publisher.cc catalog/refusals.cc catalog/scans.cc catalog/snapshot_writer.cc
-    catalog/swap_checks.cc catalog/table_updates.cc catalog/table_view.cc catalog/tables.cc
+    catalog/definitions.cc catalog/engine_commits.cc catalog/engine_receipts.cc
+    catalog/file_commits.cc catalog/file_draft.cc catalog/file_index.cc catalog/file_record.cc
+    catalog/history.cc catalog/indexer.cc catalog/keys.cc catalog/locations.cc catalog/manifests.cc
+    catalog/metadata_files.cc catalog/names.cc catalog/namespaces.cc catalog/new_tables.cc
+    catalog/outcomes.cc catalog/pipeline.cc catalog/pointer_commits.cc catalog/pointer_move.cc
+    catalog/predicates.cc catalog/properties.cc catalog/publisher.cc catalog/refusals.cc
+    catalog/scan_tasks.cc catalog/scans.cc catalog/snapshot_scans.cc catalog/snapshot_writer.cc
+    catalog/table_rows.cc catalog/table_updates.cc catalog/table_view.cc catalog/tables.cc
     catalog/transaction.cc catalog/turns.cc catalog/upkeep.cc catalog/validation.cc
-  PUBLIC firn_conflict firn_records firn_store firn_warehouse firn_wire
-  PRIVATE OpenSSL::Crypto)
+    catalog/vetting.cc catalog/views.cc
+  PUBLIC firn_conflict firn_records firn_store firn_warehouse firn_wire)
 
 firn_library(firn_grpc
   SOURCES grpc/server.cc grpc/strict.cc
@@ -43,8 +45,13 @@ firn_library(firn_grpc
   PRIVATE firn_catalog firn_proto_grpc ${GRPC_REFLECTION_LIBRARY})
 
 firn_library(firn_http
-  SOURCES http/listener.cc http/probes.cc
-  PUBLIC firn_base)
+  SOURCES
+    http/listener.cc http/message.cc http/rest/call.cc http/rest/errors.cc http/rest/filter_json.cc
+    http/rest/namespace_routes.cc http/rest/router.cc http/rest/scan_routes.cc
+    http/rest/table_routes.cc http/rest/tasks_json.cc http/rest/view_routes.cc http/rest/writer.cc
+    http/site.cc
+  PUBLIC firn_base
+  PRIVATE firn_catalog)
 
 firn_executable(firn-server
   SOURCES flags.cc main.cc

@@ -86,7 +86,7 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
       ->envname(VariableFor("--allow-location"));
   AddFlag(app, "--grpc-listen", "HOST:PORT", flags.grpc, "Default: 127.0.0.1:8180");
   AddFlag(app, "--http-listen", "HOST:PORT", flags.http,
-          "For /healthz and /readyz. Default: 127.0.0.1:8181");
+          "For Iceberg REST, /healthz and /readyz. Default: 127.0.0.1:8181");
   AddFlag(app, "--history-retention", "DURATION", flags.catalog.retention,
           "How long history and commit ids are kept, such as 90m or 36h. Default: 7d");
   AddFlag(app, "--max-backlog", "COUNT", flags.catalog.max_backlog,

@@ -8,7 +8,7 @@
 #include "server/catalog/catalog.h"
 #include "server/flags.h"
 #include "server/grpc/server.h"
-#include "server/http/probes.h"
+#include "server/http/site.h"
 #include "server/store/rocksdb_store.h"
 #include "server/warehouse/local_warehouse.h"
 
@@ -49,9 +49,9 @@ absl::Status Serve(const Flags& flags) {
   const auto readiness = [&] {
     return serving ? catalog->Health() : absl::UnavailableError("not serving");
   };
-  ASSIGN_OR_RETURN(const auto http, Within(http::Listener::Start(flags.http.host, flags.http.port,
-                                                                 http::Probes(readiness)),
-                                           CannotListen("HTTP", flags.http)));
+  ASSIGN_OR_RETURN(auto http, Within(http::Listener::Start(flags.http.host, flags.http.port,
+                                                           http::Site(*catalog, readiness)),
+                                     CannotListen("HTTP", flags.http)));
   ASSIGN_OR_RETURN(auto grpc,
                    Within(grpc_door::Server::Start(flags.grpc.host, flags.grpc.port, *catalog),
                           CannotListen("gRPC", flags.grpc)));
@@ -65,7 +65,9 @@ absl::Status Serve(const Flags& flags) {
   }
   log::Info("stopping: finishing calls, then publishing");
   serving = false;
+  http->Drain();
   grpc.reset();
+  http.reset();
   RETURN_IF_ERROR(catalog->Close());
   log::Info("stopped");
   return absl::OkStatus();

@@ -21,7 +21,10 @@ absl::Status Invalid(const Parts&... parts) {
 template <typename... Parts>
 absl::Status Within(const absl::Status& status, const Parts&... parts) {
   if (status.ok()) return status;
-  return {status.code(), absl::StrCat(parts..., ": ", status.message())};
+  absl::Status within(status.code(), absl::StrCat(parts..., ": ", status.message()));
+  status.ForEachPayload(
+      [&](absl::string_view type, const absl::Cord& payload) { within.SetPayload(type, payload); });
+  return within;
 }
 
 template <typename T, typename... Parts>

@@ -125,6 +125,28 @@ Outcome Client::UpdateTable(v1::UpdateTableRequest request) const {
   return connection_->Commit(&Stub::UpdateTable, std::move(request));
 }
 
+std::vector<Outcome> Client::CommitTables(v1::CommitTablesRequest request) const {
+  if (request.commits().empty()) return {};
+  const std::string shared_id = NewUuid();
+  for (v1::CommitRequest& commit : *request.mutable_commits()) {
+    if (commit.commit_id().empty()) commit.set_commit_id(shared_id);
+    if (commit.writer().empty()) commit.set_writer(options().writer);
+  }
+  absl::StatusOr<v1::CommitTablesResponse> response;
+  const Outcome shared = SendUntilCertain(options(), request.commits(0).commit_id(), [&] {
+    response = connection_->Call(&Stub::CommitTables, request);
+    return response.status();
+  });
+  std::vector<Outcome> outcomes(request.commits_size(), shared);
+  for (int i = 0; i < request.commits_size(); ++i) {
+    outcomes[i].commit_id = request.commits(i).commit_id();
+    if (!response.ok() || i >= response->commits_size()) continue;
+    outcomes[i].replayed = response->commits(i).replayed();
+    Fill(outcomes[i], response->commits(i));
+  }
+  return outcomes;
+}
+
 absl::StatusOr<Scan> Client::PlanScan(const v1::PlanScanRequest& request) const {
   grpc::ClientContext call;
   connection_->SetDeadline(call);

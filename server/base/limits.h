@@ -1,6 +1,7 @@
 // The bounds on what a caller may send and be sent. docs/api.md lists them for users.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 
@@ -8,6 +9,8 @@ namespace firn::limits {
 
 // A commit of 100,000 files with stats on a few dozen columns each.
 inline constexpr int kMaxRequestBytes = 256 << 20;
+// The body of a REST request, which takes many times its size once it is parsed.
+inline constexpr size_t kMaxBodyBytes = size_t{64} << 20;
 // A metadata file, manifest list or manifest, each of which is read whole.
 inline constexpr size_t kMaxFileBytes = size_t{256} << 20;
 
@@ -22,6 +25,13 @@ inline constexpr size_t kMaxLabelBytes = size_t{64} << 10;
 inline constexpr size_t kMaxValueBytes = 4096;
 // The properties of a namespace or a table.
 inline constexpr size_t kMaxPropertyBytes = size_t{1} << 20;
+
+// One transaction locks all of its tables at once.
+inline constexpr int kMaxTablesPerCommit = 100;
+
+// For calls under way at a stop. Leaves time to publish within the 30 seconds that Kubernetes
+// allows by default.
+inline constexpr std::chrono::seconds kDrainTime(10);
 
 inline constexpr int kMaxPageSize = 1000;
 // A page or streamed message ends once it is this large, to stay inside the 4 MiB that gRPC

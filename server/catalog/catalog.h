@@ -1,17 +1,21 @@
-// The catalog, as its doors see it. Its calls take and return the messages of proto/firn/v1, which
-// documents them.
+// The catalog, as its doors see it. Calls that take and return the messages of proto/firn/v1 are
+// documented there.
 #pragma once
 
 #include <cstdint>
 #include <memory>
 
 #include "server/catalog/context.h"
+#include "server/catalog/engine_commits.h"
 #include "server/catalog/file_commits.h"
 #include "server/catalog/history.h"
 #include "server/catalog/namespaces.h"
+#include "server/catalog/new_tables.h"
 #include "server/catalog/pointer_commits.h"
 #include "server/catalog/scans.h"
+#include "server/catalog/snapshot_scans.h"
 #include "server/catalog/tables.h"
+#include "server/catalog/views.h"
 
 namespace firn::catalog {
 
@@ -34,10 +38,15 @@ class Catalog {
   absl::Status Health() const { return context_.store.Health(); }
 
   Namespaces& namespaces() { return namespaces_; }
+  NewTables& new_tables() { return new_tables_; }
   Tables& tables() { return tables_; }
+  Views& views() { return views_; }
   FileCommits& file_commits() { return file_commits_; }
   PointerCommits& pointer_commits() { return pointer_commits_; }
+  EngineCommits& engine_commits() { return engine_commits_; }
   Scans& scans() { return scans_; }
+  SnapshotScans& snapshot_scans() { return snapshot_scans_; }
+  Outcomes& outcomes() { return context_.outcomes; }
   History& history() { return history_; }
   Refusals& refusals() { return context_.refusals; }
   Upkeep& upkeep() { return upkeep_; }
@@ -56,10 +65,14 @@ class Catalog {
   Upkeep upkeep_{context_};
   Turns turns_{context_, publisher_};
   Namespaces namespaces_{context_};
-  Tables tables_{context_, indexer_, publisher_, turns_, upkeep_};
+  NewTables new_tables_{context_, indexer_, turns_};
+  Tables tables_{context_, publisher_, turns_, upkeep_};
+  Views views_{context_};
   FileCommits file_commits_{context_, indexer_, publisher_, turns_};
   PointerCommits pointer_commits_{context_, indexer_, turns_};
+  EngineCommits engine_commits_{context_, indexer_, turns_, tables_};
   Scans scans_{context_, indexer_};
+  SnapshotScans snapshot_scans_{context_, indexer_, tables_};
   History history_{context_, indexer_};
 };
 

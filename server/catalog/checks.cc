@@ -1,6 +1,7 @@
 #include "server/catalog/checks.h"
 
 #include <algorithm>
+#include <set>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -16,6 +17,7 @@ absl::Status CheckPart(const std::string& part, const char* field) {
   if (std::ranges::any_of(part, absl::ascii_iscntrl)) {
     return Invalid(field, ": ", Quoted(part), " has a control character");
   }
+  if (!IsUtf8(part)) return Invalid(field, ": ", Quoted(part), " is not UTF-8");
   return CheckLength(part, limits::kMaxNameBytes, field);
 }
 
@@ -34,6 +36,19 @@ absl::Status CheckName(const v1::TableName& name, const char* field) {
   absl::Status status = CheckName(name.namespace_(), "namespace");
   if (status.ok()) status = CheckPart(name.name(), "name");
   return status.ok() ? status : Invalid(field, ".", status.message());
+}
+
+absl::Status CheckTablesOfCommit(const std::vector<const v1::TableName*>& names) {
+  if (names.empty() || names.size() > limits::kMaxTablesPerCommit) {
+    return Invalid("a transaction takes from 1 to ", limits::kMaxTablesPerCommit, " tables");
+  }
+  std::set<std::string> seen;
+  for (const v1::TableName* name : names) {
+    RETURN_IF_ERROR(CheckName(*name, "table"));
+    if (seen.insert(name->SerializeAsString()).second) continue;
+    return Invalid("table ", wire::ToString(*name), " is in the transaction twice");
+  }
+  return absl::OkStatus();
 }
 
 absl::Status CheckLength(absl::string_view text, size_t max_bytes, const char* field) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "wire/names.h"
@@ -12,6 +13,9 @@ using StringMap = google::protobuf::Map<std::string, std::string>;
 
 absl::Status CheckName(const wire::Namespace& name, const char* field);
 absl::Status CheckName(const v1::TableName& name, const char* field);
+
+// The tables of one transaction: some, not too many, and each only once.
+absl::Status CheckTablesOfCommit(const std::vector<const v1::TableName*>& names);
 
 absl::Status CheckLength(absl::string_view text, size_t max_bytes, const char* field);
 // Not empty, and short.

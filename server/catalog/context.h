@@ -10,6 +10,7 @@
 #include "server/catalog/definitions.h"
 #include "server/catalog/metadata_files.h"
 #include "server/catalog/options.h"
+#include "server/catalog/outcomes.h"
 #include "server/catalog/pipeline.h"
 #include "server/catalog/refusals.h"
 
@@ -54,6 +55,7 @@ struct Context {
   const Clock& clock;
 
   Pipeline pipeline{store};
+  Outcomes outcomes{store, pipeline, clock};
   Definitions definitions;
   MetadataFiles metadata_files{warehouse};
   Refusals refusals;

@@ -1,23 +1,19 @@
 #include "server/catalog/file_commits.h"
 
 #include <algorithm>
-#include <limits>
+#include <functional>
 #include <set>
 
 #include "absl/strings/match.h"
 #include "iceberg/snapshot_summary.h"
 #include "server/base/limits.h"
-#include "server/catalog/file_index.h"
-#include "server/catalog/file_record.h"
+#include "server/catalog/file_draft.h"
 #include "server/catalog/properties.h"
 #include "server/catalog/validation.h"
-#include "util/arithmetic.h"
 #include "wire/details.h"
 
 namespace firn::catalog {
 namespace {
-
-using iceberg::DataFile;
 
 constexpr absl::Duration kBacklogRetryDelay = absl::Milliseconds(500);
 // How often pointer commits may make a file commit start over before they are held back.
@@ -39,13 +35,6 @@ absl::Status CheckRequest(const v1::CommitRequest& request) {
   return CheckMap(request.snapshot_properties(), limits::kMaxLabelBytes, "snapshot_properties");
 }
 
-v1::CommitResponse Respond(const TableView& table, int64_t version, bool replayed) {
-  v1::CommitResponse response;
-  *response.mutable_version() = table.At(version);
-  response.set_replayed(replayed);
-  return response;
-}
-
 // Rule 3: the version that carried this batch or a later one, if the base had seen it.
 absl::StatusOr<std::optional<int64_t>> FindBatch(Context& context, const v1::CommitRequest& request,
                                                  const TableView& table) {
@@ -61,164 +50,150 @@ absl::StatusOr<std::optional<int64_t>> FindBatch(Context& context, const v1::Com
   return mark->version;
 }
 
-// A deletion vector goes with its data file.
-absl::Status RemoveOrphanedVectors(const TableView& table, const conflict::Change& change,
-                                   records::Delta& delta) {
-  if (change.table->format_version < 3 || !table.head().has_had_deletes()) return absl::OkStatus();
-  std::set<iceberg::FileId> removed;
-  std::set<std::string> partitions;
-  for (const records::File& file : delta.removed()) {
-    removed.insert(IdOf(file));
-    partitions.insert(file.partition_key());
-  }
-  for (const std::string& partition : partitions) {
-    ASSIGN_OR_RETURN(const std::vector<DataFile> deletes,
-                     file_index::InPartition(table, partition, false, table.version()));
-    for (const DataFile& file : deletes) {
-      if (file.is_deletion_vector() && removed.contains({std::string(file.target())}) &&
-          !removed.contains(file.id())) {
-        *delta.add_removed() = ToRecord(file);
-      }
-    }
-  }
-  return absl::OkStatus();
-}
-
-// Gives the commit its sequence number, and its rows their ids.
-absl::Status Number(const conflict::Change& change, records::Head& head, records::LogEntry& entry,
-                    records::Delta& delta) {
-  const int format = change.table->format_version;
-  if (format > 1) head.set_last_sequence_number(SaturatingAdd(head.last_sequence_number(), 1));
-  head.set_main_sequence_number(head.last_sequence_number());
-  entry.set_first_row_id(head.next_row_id());
-  if (format > 2) {
-    head.set_next_row_id(SaturatingAdd(head.next_row_id(), head.unnumbered_rows()));
-    head.clear_unnumbered_rows();
-  }
-  for (records::File& file : *delta.mutable_added()) {
-    // A rewrite's rows are as old as its base, so that later equality deletes still reach them.
-    const bool rewritten = change.is_rewrite() && IsData(file);
-    file.set_sequence_number(rewritten ? change.base_sequence_number : head.main_sequence_number());
-    if (format > 2 && IsData(file)) {
-      file.set_first_row_id(head.next_row_id());
-      head.set_next_row_id(SaturatingAdd(head.next_row_id(), file.record_count()));
-    }
-  }
-  entry.set_next_row_id(head.next_row_id());
-  if (std::max(head.next_row_id(), head.last_sequence_number()) ==
-      std::numeric_limits<int64_t>::max()) {
-    return Invalid(
-        "change.add_files: record_count overflows the table's row ids or sequence numbers");
-  }
-  return absl::OkStatus();
-}
-
-// What the commit writes, as far as it can be made before its place in the log is known.
-struct Draft {
-  Draft(const v1::CommitRequest& request, const conflict::Change& change) {
-    v1::CommitInfo& info = *entry.mutable_info();
-    info.set_commit_id(request.commit_id());
-    info.set_writer(request.writer());
-    info.set_operation(change.operation);
-    info.set_base_version(request.base().version());
-    *info.mutable_labels() = request.labels();
-    if (request.has_stream()) *info.mutable_stream() = request.stream();
-    *entry.mutable_snapshot_properties() = request.snapshot_properties();
-    delta.set_operation(change.operation);
-    *delta.mutable_added() = ToRecords(change.added);
-    *delta.mutable_removed() = ToRecords(change.removed);
-  }
-
-  records::LogEntry entry;
-  records::Delta delta;
-};
-
-absl::Status Apply(TableEdit& table, const conflict::Change& change, Draft draft,
-                   const std::string& digest, absl::Time now) {
-  auto& [entry, delta] = draft;
-  RETURN_IF_ERROR(RemoveOrphanedVectors(table, change, delta));
-  RETURN_IF_ERROR(Number(change, table.mutable_head(), entry, delta));
-  entry.mutable_info()->set_added_files(delta.added_size());
-  entry.mutable_info()->set_removed_files(delta.removed_size());
-  table.mutable_head().set_backlog(table.head().backlog() + PublishingCost(entry));
-  table.Append(std::move(entry), digest, now);
-  for (const records::File& file : delta.removed()) {
-    RETURN_IF_ERROR(file_index::Remove(table, IdOf(file), table.version()));
-  }
-  for (const records::File& file : delta.added()) {
-    RETURN_IF_ERROR(file_index::Add(table, file, table.version()));
-  }
-  table.transaction().Put(table.keys().Deltas().At(table.version()), delta);
-  table.mutable_head().set_indexed_version(table.version());
-  return absl::OkStatus();
-}
-
 }  // namespace
 
-absl::StatusOr<v1::CommitResponse> FileCommits::Commit(const v1::CommitRequest& request) {
-  RETURN_IF_ERROR(CheckRequest(request));
-  ASSIGN_OR_RETURN(v1::CommitResponse response, Land(request));
-  if (request.wait_for_publish()) {
-    // Any other code would tell the writer that the commit had not landed.
-    if (const absl::Status published = AwaitSnapshot(response); !published.ok()) {
-      return absl::UnavailableError(absl::StrCat(
-          "committed as version ", response.version().version(), ", but ", published.message()));
-    }
+// One table's share of a request.
+struct FileCommits::Part {
+  // Says in an error which of several commits it is about.
+  absl::Status About(const absl::Status& status) const {
+    return index && !IsStale(status) ? Within(status, "commits[", *index, "]") : status;
   }
+
+  const v1::CommitRequest* request = nullptr;
+  std::optional<int> index;
+  std::string digest;
+  v1::CommitResponse response;
+
+  // Of the latest attempt.
+  std::optional<TableView> table;
+  Definition definition;
+  std::optional<Validation> validation;
+  std::optional<FileDraft> draft;
+  int64_t backlog = 0;
+};
+
+absl::StatusOr<v1::CommitResponse> FileCommits::Commit(const v1::CommitRequest& request) {
+  Part part{&request};
+  RETURN_IF_ERROR(Commit(Parts(&part, 1)));
+  return std::move(part.response);
+}
+
+absl::StatusOr<v1::CommitTablesResponse> FileCommits::CommitTables(
+    const v1::CommitTablesRequest& request) {
+  std::vector<const v1::TableName*> names;
+  std::vector<Part> parts;
+  for (int i = 0; i < request.commits_size(); ++i) {
+    names.push_back(&request.commits(i).table());
+    parts.push_back({&request.commits(i), i});
+  }
+  RETURN_IF_ERROR(Within(CheckTablesOfCommit(names), "commits"));
+  RETURN_IF_ERROR(Commit(parts));
+  v1::CommitTablesResponse response;
+  for (Part& part : parts) *response.add_commits() = std::move(part.response);
   return response;
 }
 
-absl::StatusOr<v1::CommitResponse> FileCommits::Land(const v1::CommitRequest& request) {
-  const std::string digest = Digest("Commit", {&request.change(), &request.stream()});
-  std::optional<KeyedLock> turn;
+absl::Status FileCommits::Commit(Parts parts) {
+  for (Part& part : parts) {
+    RETURN_IF_ERROR(part.About(CheckRequest(*part.request)));
+    part.digest = Digest("Commit", {&part.request->change(), &part.request->stream()});
+  }
+  RETURN_IF_ERROR(Land(parts));
+  for (Part& part : parts) {
+    if (!part.request->wait_for_publish()) continue;
+    // Any other code would tell the writer that the commit had not landed.
+    if (const absl::Status published = AwaitSnapshot(part.response); !published.ok()) {
+      return part.About(absl::UnavailableError(absl::StrCat("committed as version ",
+                                                            part.response.version().version(),
+                                                            ", but ", published.message())));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status FileCommits::Land(Parts parts) {
+  std::vector<KeyedLock> turn;
   for (int losses = 0;;) {
-    ASSIGN_OR_RETURN(const TableView table, context_.Open(request.table()));
-    absl::StatusOr<v1::CommitResponse> response = Attempt(request, digest, table);
-    if (!IsStale(response.status())) return response;
-    turn.reset();
-    if (turns_.AwaitLease(table.uuid())) continue;
-    if (++losses >= kLossesBeforeTurn) turn.emplace(turns_.HoldPointerCommits(table.uuid()));
+    if (absl::Status status = Attempt(parts); !IsStale(status)) return status;
+    turn.clear();
+    std::set<std::string> uuids;
+    for (const Part& part : parts) uuids.insert(part.table->uuid());
+    if (std::ranges::any_of(uuids, std::bind_front(&Turns::AwaitLease, &turns_))) continue;
+    if (++losses >= kLossesBeforeTurn) turn = turns_.HoldPointerCommits(uuids);
   }
 }
 
-absl::StatusOr<v1::CommitResponse> FileCommits::Attempt(const v1::CommitRequest& request,
-                                                        const std::string& digest,
-                                                        const TableView& table) {
-  ASSIGN_OR_RETURN(std::optional<int64_t> landed, FindLanded(table, request.commit_id(), digest));
+absl::Status FileCommits::Attempt(Parts parts) {
+  // From one state of the store, in which an earlier send has landed on all tables or on none.
+  ASSIGN_OR_RETURN(const std::shared_ptr<const store::Reader> state, context_.store.Snapshot());
+  for (Part& part : parts) {
+    RETURN_IF_ERROR(CheckName(part.request->table(), "table"));
+    absl::StatusOr<TableView> table = TableView::Open(state, part.request->table());
+    RETURN_IF_ERROR(part.About(table.status()));
+    part.table = *std::move(table);
+    RETURN_IF_ERROR(part.About(FindReplay(part)));
+  }
+  const auto is_replay = [](const Part& part) { return part.response.replayed(); };
+  if (std::ranges::all_of(parts, is_replay)) return absl::OkStatus();
+  if (const auto odd = std::ranges::find_if(parts, is_replay); odd != parts.end()) {
+    return odd->About(Invalid("it landed at version ", odd->response.version().version(),
+                              ", without some of the others"));
+  }
+
+  for (Part& part : parts) RETURN_IF_ERROR(part.About(Judge(part)));
+  RETURN_IF_ERROR(context_.pipeline.Run([&](Transaction& transaction) -> absl::Status {
+    for (Part& part : parts) RETURN_IF_ERROR(part.About(Append(transaction, part)));
+    return absl::OkStatus();
+  }));
+  for (const Part& part : parts) {
+    context_.Announce(part.table->uuid());
+    const bool urgent = part.backlog >= context_.options.max_backlog / kEarlyPublishDivisor;
+    publisher_.Schedule(part.table->uuid(),
+                        urgent ? absl::ZeroDuration() : PublishInterval(*part.definition));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status FileCommits::FindReplay(Part& part) {
+  const v1::CommitRequest& request = *part.request;
+  const TableView& table = *part.table;
+  ASSIGN_OR_RETURN(std::optional<int64_t> landed,
+                   FindLanded(table, request.commit_id(), part.digest));
   if (!landed) {
     RETURN_IF_ERROR(CheckSameTable(context_, table, request.base()));
     ASSIGN_OR_RETURN(landed, FindBatch(context_, request, table));
   }
-  if (landed) return Respond(table, *landed, true);
+  part.response.set_replayed(landed.has_value());
+  if (landed) *part.response.mutable_version() = table.At(*landed);
+  return absl::OkStatus();
+}
+
+absl::Status FileCommits::Judge(Part& part) {
+  const v1::CommitRequest& request = *part.request;
+  const TableView& table = *part.table;
   if (table.head().indexed_version() < table.version()) {
     RETURN_IF_ERROR(indexer_.Index(table, table.version()).status());
     return Stale();
   }
   if (turns_.IsLeased(table.head())) return Stale();
+  ASSIGN_OR_RETURN(part.definition, context_.definitions.Newest(table));
+  ASSIGN_OR_RETURN(part.validation, Validation::Begin(context_, table, request.base(),
+                                                      request.change(), request.stream().app_id()));
+  part.draft.emplace(request, part.validation->change());
+  return absl::OkStatus();
+}
 
-  ASSIGN_OR_RETURN(const Definition newest, context_.definitions.Newest(table));
-  ASSIGN_OR_RETURN(const Validation validation,
-                   Validation::Begin(context_, table, request.base(), request.change(),
-                                     request.stream().app_id()));
-  const Draft draft(request, validation.change());
-  int64_t version = 0;
-  int64_t backlog = 0;
-  RETURN_IF_ERROR(context_.Edit(table.uuid(), [&](TableEdit& edit) -> absl::Status {
-    ASSIGN_OR_RETURN(const auto receipt, edit.FindReceipt(request.commit_id()));
-    if (receipt || turns_.IsLeased(edit.head())) return Stale();
-    RETURN_IF_ERROR(validation.Finish(edit));
-    RETURN_IF_ERROR(CheckBacklog(edit));
-    RETURN_IF_ERROR(Apply(edit, validation.change(), draft, digest, context_.clock.Now()));
-    version = edit.version();
-    backlog = edit.head().backlog();
-    return absl::OkStatus();
-  }));
-
-  context_.Announce(table.uuid());
-
-  const bool urgent = backlog >= context_.options.max_backlog / kEarlyPublishDivisor;
-  publisher_.Schedule(table.uuid(), urgent ? absl::ZeroDuration() : PublishInterval(*newest));
-  return Respond(table, version, false);
+absl::Status FileCommits::Append(Transaction& transaction, Part& part) {
+  ASSIGN_OR_RETURN(TableEdit table, TableEdit::Open(transaction, part.table->uuid()));
+  ASSIGN_OR_RETURN(const auto receipt, table.FindReceipt(part.request->commit_id()));
+  if (receipt || turns_.IsLeased(table.head())) return Stale();
+  RETURN_IF_ERROR(part.validation->Finish(table));
+  RETURN_IF_ERROR(CheckBacklog(table));
+  RETURN_IF_ERROR(part.draft->Apply(table, part.digest, context_.clock.Now()));
+  table.Save();
+  *part.response.mutable_version() = table.At(table.version());
+  part.backlog = table.head().backlog();
+  return absl::OkStatus();
 }
 
 absl::Status FileCommits::CheckBacklog(const TableView& table) const {

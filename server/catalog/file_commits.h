@@ -1,6 +1,6 @@
 #pragma once
 
-#include <string>
+#include <span>
 
 #include "server/catalog/context.h"
 #include "server/catalog/indexer.h"
@@ -16,11 +16,18 @@ class FileCommits {
       : context_(context), indexer_(indexer), publisher_(publisher), turns_(turns) {}
 
   absl::StatusOr<v1::CommitResponse> Commit(const v1::CommitRequest& request);
+  absl::StatusOr<v1::CommitTablesResponse> CommitTables(const v1::CommitTablesRequest& request);
 
  private:
-  absl::StatusOr<v1::CommitResponse> Land(const v1::CommitRequest& request);
-  absl::StatusOr<v1::CommitResponse> Attempt(const v1::CommitRequest& request,
-                                             const std::string& digest, const TableView& table);
+  struct Part;
+  using Parts = std::span<Part>;
+
+  absl::Status Commit(Parts parts);
+  absl::Status Land(Parts parts);
+  absl::Status Attempt(Parts parts);
+  absl::Status FindReplay(Part& part);
+  absl::Status Judge(Part& part);
+  absl::Status Append(Transaction& transaction, Part& part);
   absl::Status CheckBacklog(const TableView& table) const;
   absl::Status AwaitSnapshot(v1::CommitResponse& response);
 

@@ -24,11 +24,18 @@ absl::StatusOr<std::vector<iceberg::DataFile>> InPartition(const TableView& tabl
                                                            const std::string& partition_key,
                                                            bool data, int64_t version);
 
+// A data file's place in the order of a scan.
+struct Place {
+  std::string partition_key;
+  std::string path;
+};
+
 // Visits the live files of each partition that is `wanted`, its delete files first, and passes over
-// the other partitions without reading them.
+// the other partitions without reading them. With `from`, starts at that data file's place.
 absl::Status Scan(const TableView& table, int64_t version,
                   absl::FunctionRef<bool(const iceberg::Partition&)> wanted,
-                  absl::FunctionRef<absl::Status(iceberg::DataFile)> visit);
+                  absl::FunctionRef<absl::Status(iceberg::DataFile)> visit,
+                  const Place* from = nullptr);
 
 // These two take effect from `version`, and do nothing if they have been done already.
 absl::Status Add(TableEdit& table, const records::File& file, int64_t version);

@@ -40,6 +40,12 @@ std::string TablesIn(const wire::Namespace& parent) {
   return Children(AllTables().front(), parent.begin(), parent.end());
 }
 
+std::string View(const v1::TableName& name) { return ViewsIn(name.namespace_()) + name.name(); }
+
+std::string ViewsIn(const wire::Namespace& parent) {
+  return Children('V', parent.begin(), parent.end());
+}
+
 std::string Location(absl::string_view canonical) { return absl::StrCat("L", canonical, "/"); }
 
 int64_t Series::VersionOf(absl::string_view key) {

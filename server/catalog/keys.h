@@ -24,6 +24,18 @@ std::string TableName(const v1::TableName& name);
 std::string TablesIn(const wire::Namespace& parent);
 inline std::string AllTables() { return "T"; }
 
+// View.
+std::string View(const v1::TableName& name);
+std::string ViewsIn(const wire::Namespace& parent);
+// Owner: a view has this UUID.
+inline std::string ViewUuid(const std::string& uuid) { return "U" + uuid; }
+
+// Outcome.
+inline std::string AllOutcomes() { return "I"; }
+inline std::string Outcome(const std::string& idempotency_key) {
+  return AllOutcomes() + idempotency_key;
+}
+
 // Owner. A prefix of the keys of all locations below it.
 std::string Location(absl::string_view canonical);
 

@@ -15,12 +15,18 @@ namespace {
 
 // Marks the files that we may delete. Iceberg's libraries allow a word in this place.
 constexpr char kOurSuffix[] = ".firn.metadata.json";
-constexpr size_t kBytesPerJsonByte = 4;
+constexpr size_t kBytesPerJsonByte = 5;
+
+MetadataFile Hold(std::string location, iceberg::TableMetadata metadata) {
+  auto json = std::make_shared<const std::string>(ToJson(metadata));
+  return {std::move(location), std::make_shared<const iceberg::TableMetadata>(std::move(metadata)),
+          std::move(json)};
+}
 
 }  // namespace
 
-absl::StatusOr<Metadata> MetadataFiles::Load(const std::string& location) {
-  if (Metadata cached = cache_.Find(location)) return cached;
+absl::StatusOr<MetadataFile> MetadataFiles::Load(const std::string& location) {
+  if (const auto cached = cache_.Find(location)) return *cached;
   // No limit: publishing may have grown the file past the one on what callers offer.
   const absl::StatusOr<std::string> contents = warehouse_.Read(location, SIZE_MAX);
   absl::StatusOr<iceberg::TableMetadata> parsed =
@@ -29,31 +35,29 @@ absl::StatusOr<Metadata> MetadataFiles::Load(const std::string& location) {
     return absl::UnavailableError(
         absl::StrCat("metadata file ", Quoted(location), ": ", parsed.status().message()));
   }
-  return cache_.Insert(location, *std::move(parsed), contents->size() * kBytesPerJsonByte);
+  return Cache(Hold(location, *std::move(parsed)));
 }
 
 absl::StatusOr<MetadataFile> MetadataFiles::Accept(const std::string& location) {
-  const absl::StatusOr<std::string> contents = warehouse_.Read(location, limits::kMaxFileBytes);
-  if (absl::IsNotFound(contents.status())) return Invalid(contents.status().message());
-  RETURN_IF_ERROR(contents.status());
+  ASSIGN_OR_RETURN(const std::string contents, ReadOffered(warehouse_, location));
   ASSIGN_OR_RETURN(iceberg::TableMetadata metadata,
-                   Within(iceberg::ParseTableMetadata(*contents), "not valid table metadata"));
-  RETURN_IF_ERROR(warehouse_.Sync(location));
+                   Within(iceberg::ParseTableMetadata(contents), "not valid table metadata"));
   // Not cached: if it is refused, the caller may write something else under the same name.
   cache_.Erase(location);
-  return MetadataFile{location,
-                      std::make_shared<const iceberg::TableMetadata>(std::move(metadata))};
+  return Hold(location, std::move(metadata));
 }
 
 absl::StatusOr<MetadataFile> MetadataFiles::Write(iceberg::TableMetadata metadata,
                                                   int64_t version) {
-  const std::string location =
-      absl::StrCat(MetadataFolder(metadata.definition), absl::Dec(version, absl::kZeroPad5), "-",
-                   NewUuid(), kOurSuffix);
-  const std::string json = ToJson(metadata);
-  RETURN_IF_ERROR(warehouse_.Write(location, json));
-  return MetadataFile{
-      location, cache_.Insert(location, std::move(metadata), json.size() * kBytesPerJsonByte)};
+  std::string location = NewMetadataLocation(MetadataFolder(metadata.definition), version);
+  MetadataFile file = Hold(std::move(location), std::move(metadata));
+  RETURN_IF_ERROR(warehouse_.Write(file.location, *file.json));
+  return Cache(std::move(file));
+}
+
+MetadataFile MetadataFiles::Cache(MetadataFile file) {
+  cache_.Insert(file.location, file, file.json->size() * kBytesPerJsonByte);
+  return file;
 }
 
 void MetadataFiles::Discard(const std::string& location) {
@@ -75,6 +79,18 @@ void MetadataFiles::Retire(const MetadataFile& before, const iceberg::TableMetad
       Discard(entry.file);
     }
   }
+}
+
+absl::StatusOr<std::string> ReadOffered(warehouse::Warehouse& warehouse,
+                                        const std::string& location) {
+  absl::StatusOr<std::string> contents = warehouse.Read(location, limits::kMaxFileBytes);
+  if (absl::IsNotFound(contents.status())) return Invalid(contents.status().message());
+  if (contents.ok()) RETURN_IF_ERROR(warehouse.Sync(location));
+  return contents;
+}
+
+std::string NewMetadataLocation(const std::string& folder, int64_t version) {
+  return absl::StrCat(folder, absl::Dec(version, absl::kZeroPad5), "-", NewUuid(), kOurSuffix);
 }
 
 std::string MetadataFolder(const iceberg::TableDefinition& table) {

@@ -15,6 +15,7 @@ using Metadata = std::shared_ptr<const iceberg::TableMetadata>;
 struct MetadataFile {
   std::string location;
   Metadata metadata;
+  std::shared_ptr<const std::string> json;  // As we would write it.
 };
 
 // Table metadata files in the warehouse. Thread-safe.
@@ -23,7 +24,7 @@ class MetadataFiles {
   explicit MetadataFiles(warehouse::Warehouse& warehouse) : warehouse_(warehouse) {}
 
   // The file that a pointer names. Any failure is UNAVAILABLE, as it is no fault of the caller's.
-  absl::StatusOr<Metadata> Load(const std::string& location);
+  absl::StatusOr<MetadataFile> Load(const std::string& location);
 
   // Reads a file that a caller offers, and makes it durable. INVALID_ARGUMENT if it is missing or
   // is not valid metadata.
@@ -39,9 +40,18 @@ class MetadataFiles {
   void Retire(const MetadataFile& before, const iceberg::TableMetadata& after);
 
  private:
+  MetadataFile Cache(MetadataFile file);
+
   warehouse::Warehouse& warehouse_;
-  LruCache<iceberg::TableMetadata> cache_{size_t{64} << 20};
+  LruCache<MetadataFile> cache_{size_t{64} << 20};
 };
+
+// The contents of a file that a caller names, made durable. INVALID_ARGUMENT if it is missing.
+absl::StatusOr<std::string> ReadOffered(warehouse::Warehouse& warehouse,
+                                        const std::string& location);
+
+// A fresh name for a metadata file of ours in `folder`, which ends in a slash.
+std::string NewMetadataLocation(const std::string& folder, int64_t version);
 
 // Where Firn writes a table's metadata files and manifests, with a trailing slash.
 std::string MetadataFolder(const iceberg::TableDefinition& table);

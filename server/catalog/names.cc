@@ -1,13 +1,23 @@
 #include "server/catalog/names.h"
 
-#include <algorithm>
-
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "server/base/limits.h"
 #include "server/catalog/checks.h"
 
 namespace firn::catalog {
+namespace {
+
+// "Table" or "View" if something has the name, and otherwise null.
+absl::StatusOr<const char*> FindHolder(const store::Reader& reader, const v1::TableName& name) {
+  RETURN_IF_ERROR(FindNamespace(reader, name.namespace_()).status());
+  ASSIGN_OR_RETURN(const store::MaybeValue table, reader.Get(keys::TableName(name)));
+  if (table) return "Table";
+  ASSIGN_OR_RETURN(const store::MaybeValue view, reader.Get(keys::View(name)));
+  return view ? "View" : nullptr;
+}
+
+}  // namespace
 
 absl::Status GuardNames(Transaction& transaction) {
   RETURN_IF_ERROR(transaction.Guard(keys::Generation()));
@@ -25,35 +35,30 @@ absl::StatusOr<records::Namespace> FindNamespace(const store::Reader& reader,
   return absl::NotFoundError(absl::StrCat("Namespace does not exist: ", wire::ToString(name)));
 }
 
-absl::Status CheckNameIsFree(const store::Reader& reader, const v1::TableName& name) {
-  RETURN_IF_ERROR(FindNamespace(reader, name.namespace_()).status());
-  ASSIGN_OR_RETURN(const store::MaybeValue owner, reader.Get(keys::TableName(name)));
-  if (!owner) return absl::OkStatus();
-  return absl::AlreadyExistsError(absl::StrCat("Table already exists: ", wire::ToString(name)));
+// Clients match the words of these two.
+absl::Status CheckNameIsFree(const store::Reader& reader, const v1::TableName& name, Kind wanted) {
+  ASSIGN_OR_RETURN(const char* holder, FindHolder(reader, name));
+  if (holder == nullptr) return absl::OkStatus();
+  const bool alike = (absl::string_view(holder) == "View") == (wanted == Kind::kView);
+  return absl::AlreadyExistsError(absl::StrCat(holder, alike ? "" : " with same name",
+                                               " already exists: ", wire::ToString(name)));
 }
 
-absl::Status CheckLocationIsFree(const store::Reader& reader, const std::string& location,
-                                 const std::string& uuid) {
-  const auto check = [&](absl::string_view, const records::Owner& owner) -> absl::StatusOr<bool> {
-    if (owner.table_uuid() == uuid) return true;
-    return Invalid("location ", Quoted(location), " overlaps that of another table");
-  };
-  for (size_t slash = location.find('/'); slash != std::string::npos;
-       slash = location.find('/', slash + 1)) {
-    ASSIGN_OR_RETURN(const auto above,
-                     FindRow<records::Owner>(reader, keys::Location(location.substr(0, slash))));
-    if (above) RETURN_IF_ERROR(check("", *above).status());
-  }
-  return ScanRows<records::Owner>(reader, store::Range::Prefix(keys::Location(location)), check);
+absl::Status CheckCanRename(const store::Reader& reader, const v1::TableName& from,
+                            const v1::TableName& to) {
+  ASSIGN_OR_RETURN(const char* holder, FindHolder(reader, to));
+  if (holder == nullptr) return absl::OkStatus();
+  return absl::AlreadyExistsError(absl::StrCat("Cannot rename ", wire::ToString(from), " to ",
+                                               wire::ToString(to), ". ", holder,
+                                               " already exists"));
 }
 
-absl::Status ClaimLocation(TableEdit& table, const std::string& location) {
-  if (std::ranges::count(table.head().locations(), location) > 0) return absl::OkStatus();
-  RETURN_IF_ERROR(GuardNames(table.transaction()));
-  RETURN_IF_ERROR(CheckLocationIsFree(table.reader(), location, table.uuid()));
-  table.transaction().Put(keys::Location(location), OwnerRecord(table.uuid()));
-  table.mutable_head().add_locations(location);
-  return absl::OkStatus();
+absl::Status CheckUuidIsFree(const store::Reader& reader, const std::string& uuid) {
+  ASSIGN_OR_RETURN(const auto table, FindRow<records::Head>(reader, keys::Table(uuid).Head()));
+  ASSIGN_OR_RETURN(const store::MaybeValue view, reader.Get(keys::ViewUuid(uuid)));
+  if (!table && !view) return absl::OkStatus();
+  return absl::AlreadyExistsError(absl::StrCat("the UUID ", uuid, " is already registered as ",
+                                               table ? wire::ToString(table->name()) : "a view"));
 }
 
 absl::StatusOr<NamePage> ListNames(const store::Reader& reader, const std::string& prefix,
@@ -78,6 +83,25 @@ absl::StatusOr<NamePage> ListNames(const store::Reader& reader, const std::strin
         return true;
       }));
   return page;
+}
+
+absl::StatusOr<v1::ListTablesResponse> ListMembers(const store::Store& store, Kind kind,
+                                                   const v1::ListTablesRequest& request) {
+  const wire::Namespace& parent = request.namespace_();
+  RETURN_IF_ERROR(CheckName(parent, "namespace"));
+  ASSIGN_OR_RETURN(const auto snapshot, store.Snapshot());
+  RETURN_IF_ERROR(FindNamespace(*snapshot, parent).status());
+  const std::string prefix = kind == Kind::kView ? keys::ViewsIn(parent) : keys::TablesIn(parent);
+  ASSIGN_OR_RETURN(const NamePage page,
+                   ListNames(*snapshot, prefix, request.page_size(), request.page_token()));
+  v1::ListTablesResponse response;
+  for (const std::string& name : page.names) {
+    v1::TableName& member = *response.add_tables();
+    *member.mutable_namespace_() = parent;
+    member.set_name(name);
+  }
+  response.set_next_page_token(page.next_token);
+  return response;
 }
 
 }  // namespace firn::catalog

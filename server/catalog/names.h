@@ -1,6 +1,7 @@
-// The rows that say what exists and where: shared by namespaces, tables and pointer commits.
+// The rows that say what exists and where: shared by namespaces, tables, views and commits.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -15,15 +16,17 @@ absl::Status GuardNames(Transaction& transaction);
 absl::StatusOr<records::Namespace> FindNamespace(const store::Reader& reader,
                                                  const wire::Namespace& name);
 
-// Fails unless the namespace exists and has no such table.
-absl::Status CheckNameIsFree(const store::Reader& reader, const v1::TableName& name);
+// Tables and views share their names.
+enum class Kind : uint8_t { kTable, kView };
 
-// Fails if a table other than `uuid` has the canonical `location`, or one above or below it.
-absl::Status CheckLocationIsFree(const store::Reader& reader, const std::string& location,
-                                 const std::string& uuid);
+// Fails unless the namespace exists and has nothing of that name, which is `wanted` for a new one.
+absl::Status CheckNameIsFree(const store::Reader& reader, const v1::TableName& name, Kind wanted);
+// The same for the target of a rename.
+absl::Status CheckCanRename(const store::Reader& reader, const v1::TableName& from,
+                            const v1::TableName& to);
 
-// Adds a canonical location to those of the table, which keeps them all until it is dropped.
-absl::Status ClaimLocation(TableEdit& table, const std::string& location);
+// Fails if a table or view has the UUID: locations would take the two for one owner.
+absl::Status CheckUuidIsFree(const store::Reader& reader, const std::string& uuid);
 
 struct NamePage {
   std::vector<std::string> names;
@@ -33,5 +36,9 @@ struct NamePage {
 // One page of what follows `prefix` in the keys that start with it.
 absl::StatusOr<NamePage> ListNames(const store::Reader& reader, const std::string& prefix,
                                    int page_size, const std::string& page_token);
+
+// One page of the tables, or the views, of a namespace.
+absl::StatusOr<v1::ListTablesResponse> ListMembers(const store::Store& store, Kind kind,
+                                                   const v1::ListTablesRequest& request);
 
 }  // namespace firn::catalog

@@ -5,31 +5,35 @@
 
 namespace firn::catalog {
 
-absl::Status Namespaces::Change(const wire::Namespace& name, Pipeline::Step step) {
+absl::Status Namespaces::Change(const wire::Namespace& name, const Caller& caller, Step step) {
   RETURN_IF_ERROR(CheckName(name, "namespace"));
-  return context_.pipeline.Run([&](Transaction& transaction) {
-    const absl::Status guarded = GuardNames(transaction);
-    return guarded.ok() ? step(transaction) : guarded;
+  return context_.pipeline.Run([&](Transaction& transaction) -> absl::Status {
+    RETURN_IF_ERROR(GuardNames(transaction));
+    records::Outcome outcome;
+    RETURN_IF_ERROR(step(transaction, outcome));
+    return context_.outcomes.Remember(transaction, caller, std::move(outcome));
   });
 }
 
 absl::StatusOr<v1::CreateNamespaceResponse> Namespaces::Create(
-    const v1::CreateNamespaceRequest& request) {
+    const v1::CreateNamespaceRequest& request, const Caller& caller) {
   RETURN_IF_ERROR(CheckMap(request.properties(), limits::kMaxPropertyBytes, "properties"));
-  RETURN_IF_ERROR(Change(request.namespace_(), [&](Transaction& transaction) -> absl::Status {
-    records::Namespace record;
-    *record.mutable_properties() = request.properties();
-    for (wire::Namespace name = request.namespace_(); !name.empty(); name.RemoveLast()) {
-      ASSIGN_OR_RETURN(const store::MaybeValue existing, transaction.Get(keys::Namespace(name)));
-      if (existing && name.size() == request.namespace__size()) {
-        return absl::AlreadyExistsError(
-            absl::StrCat("Namespace already exists: ", wire::ToString(name)));
-      }
-      if (existing) break;
-      transaction.Put(keys::Namespace(name), std::exchange(record, {}));
-    }
-    return absl::OkStatus();
-  }));
+  RETURN_IF_ERROR(
+      Change(request.namespace_(), caller, [&](Transaction& transaction, auto&) -> absl::Status {
+        records::Namespace record;
+        *record.mutable_properties() = request.properties();
+        for (wire::Namespace name = request.namespace_(); !name.empty(); name.RemoveLast()) {
+          ASSIGN_OR_RETURN(const store::MaybeValue existing,
+                           transaction.Get(keys::Namespace(name)));
+          if (existing && name.size() == request.namespace__size()) {
+            return absl::AlreadyExistsError(
+                absl::StrCat("Namespace already exists: ", wire::ToString(name)));
+          }
+          if (existing) break;
+          transaction.Put(keys::Namespace(name), std::exchange(record, {}));
+        }
+        return absl::OkStatus();
+      }));
   return v1::CreateNamespaceResponse();
 }
 
@@ -63,32 +67,40 @@ absl::StatusOr<v1::ListNamespacesResponse> Namespaces::List(
 }
 
 absl::StatusOr<v1::UpdateNamespaceResponse> Namespaces::Update(
-    const v1::UpdateNamespaceRequest& request) {
+    const v1::UpdateNamespaceRequest& request, const Caller& caller) {
   for (const std::string& key : request.remove_properties()) {
     if (request.set_properties().contains(key)) {
       return Invalid("remove_properties: ", Quoted(key), " is in set_properties too");
     }
   }
   v1::UpdateNamespaceResponse response;
-  RETURN_IF_ERROR(Change(request.namespace_(), [&](Transaction& transaction) -> absl::Status {
-    ASSIGN_OR_RETURN(records::Namespace record, FindNamespace(transaction, request.namespace_()));
-    StringMap& properties = *record.mutable_properties();
-    for (const std::string& key : request.remove_properties()) properties.erase(key);
-    for (const auto& [key, value] : request.set_properties()) properties[key] = value;
-    RETURN_IF_ERROR(CheckMap(properties, limits::kMaxPropertyBytes, "set_properties"));
-    transaction.Put(keys::Namespace(request.namespace_()), record);
-    *response.mutable_properties() = properties;
-    return absl::OkStatus();
-  }));
+  RETURN_IF_ERROR(Change(request.namespace_(), caller,
+                         [&](Transaction& transaction, records::Outcome& outcome) -> absl::Status {
+                           ASSIGN_OR_RETURN(records::Namespace record,
+                                            FindNamespace(transaction, request.namespace_()));
+                           StringMap& properties = *record.mutable_properties();
+                           for (const std::string& key : request.remove_properties()) {
+                             if (properties.erase(key) > 0) outcome.add_removed_keys(key);
+                           }
+                           for (const auto& [key, value] : request.set_properties())
+                             properties[key] = value;
+                           RETURN_IF_ERROR(
+                               CheckMap(properties, limits::kMaxPropertyBytes, "set_properties"));
+                           transaction.Put(keys::Namespace(request.namespace_()), record);
+                           *response.mutable_properties() = properties;
+                           *response.mutable_removed_properties() = outcome.removed_keys();
+                           return absl::OkStatus();
+                         }));
   return response;
 }
 
-absl::StatusOr<v1::DropNamespaceResponse> Namespaces::Drop(
-    const v1::DropNamespaceRequest& request) {
+absl::StatusOr<v1::DropNamespaceResponse> Namespaces::Drop(const v1::DropNamespaceRequest& request,
+                                                           const Caller& caller) {
   const wire::Namespace& name = request.namespace_();
-  RETURN_IF_ERROR(Change(name, [&](Transaction& transaction) -> absl::Status {
+  RETURN_IF_ERROR(Change(name, caller, [&](Transaction& transaction, auto&) -> absl::Status {
     RETURN_IF_ERROR(FindNamespace(transaction, name).status());
-    for (const std::string& children : {keys::TablesIn(name), keys::NamespacesIn(name)}) {
+    for (const std::string& children :
+         {keys::TablesIn(name), keys::ViewsIn(name), keys::NamespacesIn(name)}) {
       ASSIGN_OR_RETURN(const NamePage page, ListNames(transaction, children, 1, ""));
       if (page.names.empty()) continue;
       return absl::FailedPreconditionError(absl::StrCat("Namespace ", wire::ToString(name),

@@ -9,14 +9,18 @@ class Namespaces {
  public:
   explicit Namespaces(Context& context) : context_(context) {}
 
-  absl::StatusOr<v1::CreateNamespaceResponse> Create(const v1::CreateNamespaceRequest& request);
+  absl::StatusOr<v1::CreateNamespaceResponse> Create(const v1::CreateNamespaceRequest& request,
+                                                     const Caller& caller = {});
   absl::StatusOr<v1::GetNamespaceResponse> Get(const v1::GetNamespaceRequest& request) const;
   absl::StatusOr<v1::ListNamespacesResponse> List(const v1::ListNamespacesRequest& request) const;
-  absl::StatusOr<v1::UpdateNamespaceResponse> Update(const v1::UpdateNamespaceRequest& request);
-  absl::StatusOr<v1::DropNamespaceResponse> Drop(const v1::DropNamespaceRequest& request);
+  absl::StatusOr<v1::UpdateNamespaceResponse> Update(const v1::UpdateNamespaceRequest& request,
+                                                     const Caller& caller = {});
+  absl::StatusOr<v1::DropNamespaceResponse> Drop(const v1::DropNamespaceRequest& request,
+                                                 const Caller& caller = {});
 
  private:
-  absl::Status Change(const wire::Namespace& name, Pipeline::Step step);
+  using Step = absl::FunctionRef<absl::Status(Transaction&, records::Outcome&)>;
+  absl::Status Change(const wire::Namespace& name, const Caller& caller, Step step);
 
   Context& context_;
 };

@@ -1,10 +1,11 @@
 #include "server/catalog/pointer_commits.h"
 
 #include "server/base/limits.h"
+#include "server/catalog/locations.h"
 #include "server/catalog/properties.h"
-#include "server/catalog/swap_checks.h"
 #include "server/catalog/table_updates.h"
 #include "server/catalog/validation.h"
+#include "server/catalog/vetting.h"
 
 namespace firn::catalog {
 namespace {
@@ -79,13 +80,15 @@ absl::StatusOr<v1::SwapPointerResponse> PointerCommits::AttemptSwap(
       head.published_version() < table.version()) {
     return RefuseAsMoved(request, table);
   }
+  ASSIGN_OR_RETURN(const Effect effect, Within(VetFile(context_, indexer_, table, file), kNewFile));
+  if (request.has_change() && effect.operation == v1::OPERATION_ROLLBACK) {
+    return Invalid(kNewFile, ": it was not built on the expected metadata, and would undo commits");
+  }
   ASSIGN_OR_RETURN(
-      PointerMove move,
-      Within(PointerMove::Prepare(context_, file, InfoOf(request), std::move(digest)), kNewFile));
-  ASSIGN_OR_RETURN(
-      const v1::Operation operation,
-      Within(VetSwap(context_, indexer_, table, request.has_change(), move), kNewFile));
-  ASSIGN_OR_RETURN(v1::Table landed, Land(table, move, operation));
+      const PointerMove move,
+      Within(PointerMove::Prepare(context_, file, effect, InfoOf(request), std::move(digest)),
+             kNewFile));
+  ASSIGN_OR_RETURN(v1::Table landed, Land(table, move));
   return Respond<v1::SwapPointerResponse>(std::move(landed), false);
 }
 
@@ -139,21 +142,23 @@ absl::StatusOr<v1::UpdateTableResponse> PointerCommits::AttemptUpdate(
   RETURN_IF_ERROR(CheckBaseVersion(table, request.base()));
   RETURN_IF_ERROR(CheckNothingIsLost(request, table));
 
-  MetadataFile before{table.head().metadata_location()};
-  ASSIGN_OR_RETURN(before.metadata, context_.metadata_files.Load(before.location));
+  ASSIGN_OR_RETURN(const MetadataFile before,
+                   context_.metadata_files.Load(table.head().metadata_location()));
   iceberg::MetadataBuilder builder(*before.metadata, before.location, context_.NowMs());
   RETURN_IF_ERROR(ApplyUpdates(request, builder));
   ASSIGN_OR_RETURN(iceberg::TableMetadata metadata, Within(std::move(builder).Build(), "updates"));
   RETURN_IF_ERROR(Within(CheckProperties(metadata.definition), "updates"));
+  RETURN_IF_ERROR(CheckWritePaths(context_, metadata.definition.properties, {table.uuid()}));
   ASSIGN_OR_RETURN(const MetadataFile after,
                    context_.metadata_files.Write(std::move(metadata), table.version() + 1));
 
-  ASSIGN_OR_RETURN(const PointerMove move,
-                   PointerMove::Prepare(context_, after, InfoOf(request), std::move(digest)));
   // Going back to a snapshot ahead of `main` is a rollback to those who asked for one, too.
-  const bool moves_main = move.Classify(table.head().published_main()) != v1::OPERATION_METADATA;
-  absl::StatusOr<v1::Table> landed =
-      Land(table, move, moves_main ? v1::OPERATION_ROLLBACK : v1::OPERATION_METADATA);
+  Effect effect{Classify(table.head().published_main(), *after.metadata)};
+  if (effect.operation != v1::OPERATION_METADATA) effect.operation = v1::OPERATION_ROLLBACK;
+  ASSIGN_OR_RETURN(
+      const PointerMove move,
+      PointerMove::Prepare(context_, after, effect, InfoOf(request), std::move(digest)));
+  absl::StatusOr<v1::Table> landed = Land(table, move);
   if (!MayHaveLanded(landed.status())) context_.metadata_files.Discard(after.location);
   RETURN_IF_ERROR(landed.status());
   context_.metadata_files.Retire(before, *after.metadata);
@@ -186,12 +191,10 @@ absl::StatusOr<std::optional<v1::Table>> PointerCommits::Replay(const TableView&
   return then;
 }
 
-absl::StatusOr<v1::Table> PointerCommits::Land(const TableView& table, const PointerMove& move,
-                                               v1::Operation operation) {
+absl::StatusOr<v1::Table> PointerCommits::Land(const TableView& table, const PointerMove& move) {
   RETURN_IF_ERROR(context_.Edit(table.uuid(), [&](TableEdit& edit) {
     // A publish cannot have come between: it needs a version to publish.
-    return edit.version() == table.version() ? move.Apply(edit, operation, context_.clock.Now())
-                                             : Stale();
+    return edit.version() == table.version() ? move.Apply(edit, context_.clock.Now()) : Stale();
   }));
   context_.Announce(table.uuid());
   indexer_.Schedule(table.uuid());

@@ -36,8 +36,7 @@ class PointerCommits {
                                                   const std::string& commit_id,
                                                   const std::string& digest);
   // Stale unless `table` is still the newest state.
-  absl::StatusOr<v1::Table> Land(const TableView& table, const PointerMove& move,
-                                 v1::Operation operation);
+  absl::StatusOr<v1::Table> Land(const TableView& table, const PointerMove& move);
 
   Context& context_;
   Indexer& indexer_;

@@ -3,10 +3,8 @@
 #include <algorithm>
 
 #include "iceberg/metadata_json.h"
-#include "server/catalog/names.h"
+#include "server/catalog/locations.h"
 #include "server/catalog/properties.h"
-#include "util/uuid.h"
-
 namespace firn::catalog {
 namespace {
 
@@ -24,7 +22,8 @@ v1::Operation OperationOf(const iceberg::Snapshot* snapshot) {
 }  // namespace
 
 absl::StatusOr<PointerMove> PointerMove::Prepare(const Context& context, MetadataFile file,
-                                                 v1::CommitInfo info, std::string digest) {
+                                                 Effect effect, v1::CommitInfo info,
+                                                 std::string digest) {
   const iceberg::TableDefinition& definition = file.metadata->definition;
   RETURN_IF_ERROR(CheckProperties(definition));
   PointerMove move;
@@ -32,24 +31,25 @@ absl::StatusOr<PointerMove> PointerMove::Prepare(const Context& context, Metadat
                    Within(context.warehouse.Canonical(definition.location), "location"));
   move.definition_.set_json(ToJson(definition));
   move.file_ = std::move(file);
+  move.effect_ = effect;
   move.info_ = std::move(info);
   move.digest_ = std::move(digest);
   return move;
 }
 
-v1::Operation PointerMove::Classify(const records::SnapshotFiles& before) const {
-  const iceberg::TableMetadata& after = *file_.metadata;
+v1::Operation Classify(const records::SnapshotFiles& before, const iceberg::TableMetadata& after) {
   if (IsSame(before, FilesOf(after.current_snapshot()))) return v1::OPERATION_METADATA;
   const bool had_snapshot = before.ByteSizeLong() > 0;
-  const auto gained =
-      after.SnapshotsSince(had_snapshot ? std::optional(before.snapshot_id()) : std::nullopt);
+  const auto gained = after.SnapshotsBetween(
+      had_snapshot ? std::optional(before.snapshot_id()) : std::nullopt, after.current_snapshot());
   if (!gained || gained->empty()) return v1::OPERATION_ROLLBACK;
   const v1::Operation newest = OperationOf(gained->front());
   const bool alike = std::ranges::count(*gained, newest, OperationOf) == std::ssize(*gained);
   return alike ? newest : v1::OPERATION_OVERWRITE;
 }
 
-absl::Status PointerMove::Apply(TableEdit& table, v1::Operation operation, absl::Time now) const {
+absl::Status PointerMove::Apply(TableEdit& table, absl::Time now) const {
+  const auto [operation, full_indexing] = effect_;
   records::Head& head = table.mutable_head();
   FIRN_CHECK(head.published_version() == head.version());
   const iceberg::TableMetadata& metadata = *file_.metadata;
@@ -65,14 +65,15 @@ absl::Status PointerMove::Apply(TableEdit& table, v1::Operation operation, absl:
   pointer.set_metadata_location(file_.location);
   *pointer.mutable_main_before() = head.published_main();
   *pointer.mutable_main_after() = FilesOf(main);
-  pointer.set_needs_full_indexing(full_indexing_);
+  pointer.set_needs_full_indexing(full_indexing);
   // After an upgrade the indexer must count the rows that have no ids yet.
   const bool nothing_to_index =
-      !full_indexing_ && head.indexed_version() == head.version() &&
+      !full_indexing && head.indexed_version() == head.version() &&
       IsSame(pointer.main_before(), pointer.main_after()) &&
       (main == nullptr || head.format_version() == metadata.definition.format_version);
 
-  RETURN_IF_ERROR(ClaimLocation(table, location_));
+  RETURN_IF_ERROR(
+      ClaimLocation(table.transaction(), table.uuid(), location_, *head.mutable_locations()));
   RETURN_IF_ERROR(Redefine(table));
   head.set_metadata_location(file_.location);
   *head.mutable_published_main() = pointer.main_after();
@@ -87,6 +88,7 @@ absl::Status PointerMove::Apply(TableEdit& table, v1::Operation operation, absl:
   if (nothing_to_index) head.set_indexed_version(head.version());
 
   records::Publication publication;
+  publication.set_snapshot_id(head.published_main().snapshot_id());
   publication.set_metadata_location(file_.location);
   table.transaction().Put(table.keys().Publications().At(head.version()), publication);
   return absl::OkStatus();
@@ -113,18 +115,6 @@ v1::Table PointerMove::Describe(const v1::TableName& name, int64_t version) cons
   v1::Table table = catalog::Describe(name, version, file_.metadata->definition);
   table.set_metadata_location(file_.location);
   return table;
-}
-
-absl::Status CheckNewLocation(Context& context, const iceberg::TableDefinition& table) {
-  ASSIGN_OR_RETURN(const std::string location,
-                   Within(context.warehouse.Canonical(table.location), "location"));
-  RETURN_IF_ERROR(CheckLocationIsFree(context.store, location, table.uuid));
-  // As long as the longest name that the publisher uses.
-  const std::string probe = absl::StrCat(MetadataFolder(table), "probe-", NewUuid(), NewUuid());
-  if (const absl::Status written = context.warehouse.Write(probe, ""); !written.ok()) {
-    return Invalid("location: ", written.message());
-  }
-  return context.warehouse.Delete(probe);
 }
 
 }  // namespace firn::catalog

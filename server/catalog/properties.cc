@@ -18,12 +18,15 @@ std::string Isolation(const iceberg::TableDefinition& table) {
 
 }  // namespace
 
-absl::Status CheckProperties(const iceberg::TableDefinition& table) {
+absl::Status CheckSize(const iceberg::Properties& properties) {
   size_t bytes = 0;
-  for (const auto& [key, value] : table.properties) bytes += key.size() + value.size();
-  if (bytes > limits::kMaxPropertyBytes) {
-    return Invalid("the table's properties hold more than ", limits::kMaxPropertyBytes, " bytes");
-  }
+  for (const auto& [key, value] : properties) bytes += key.size() + value.size();
+  if (bytes <= limits::kMaxPropertyBytes) return absl::OkStatus();
+  return Invalid("the properties hold more than ", limits::kMaxPropertyBytes, " bytes");
+}
+
+absl::Status CheckProperties(const iceberg::TableDefinition& table) {
+  RETURN_IF_ERROR(CheckSize(table.properties));
   if (const std::string level = Isolation(table); level != "serializable" && level != "snapshot") {
     return Invalid("property ", kIsolation, " must be serializable or snapshot, not ",
                    Quoted(level));

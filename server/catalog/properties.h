@@ -7,6 +7,9 @@
 
 namespace firn::catalog {
 
+// Fails if a table or view has too many.
+absl::Status CheckSize(const iceberg::Properties& properties);
+
 // Fails if one of them has a value that it cannot take, or the table has too many.
 absl::Status CheckProperties(const iceberg::TableDefinition& table);
 

@@ -156,8 +156,8 @@ absl::StatusOr<TableView> Publisher::PublishNewest(const std::string& uuid) {
 absl::Status Publisher::PublishAll(const TableView& table) {
   const records::Head& head = table.head();
   ASSIGN_OR_RETURN(const Definition definition, context_.definitions.Newest(table));
-  MetadataFile before{head.metadata_location()};
-  ASSIGN_OR_RETURN(before.metadata, context_.metadata_files.Load(before.location));
+  ASSIGN_OR_RETURN(const MetadataFile before,
+                   context_.metadata_files.Load(head.metadata_location()));
   ASSIGN_OR_RETURN(std::vector<Run> runs, PlanRuns(table));
 
   SnapshotWriter::Workspace workspace{context_.warehouse, *definition, fingerprints_,

@@ -38,8 +38,12 @@ records::Owner OwnerRecord(const std::string& uuid) {
 
 absl::StatusOr<TableView> TableView::Open(const store::Store& store, const v1::TableName& name) {
   ASSIGN_OR_RETURN(std::unique_ptr<store::Reader> snapshot, store.Snapshot());
-  ASSIGN_OR_RETURN(const std::string uuid, FindTable(*snapshot, name));
-  return Over(std::move(snapshot), uuid);
+  return Open(std::move(snapshot), name);
+}
+
+absl::StatusOr<TableView> TableView::Open(State state, const v1::TableName& name) {
+  ASSIGN_OR_RETURN(const std::string uuid, FindTable(*state, name));
+  return Over(std::move(state), uuid);
 }
 
 absl::StatusOr<TableView> TableView::Open(const store::Store& store, const std::string& uuid) {
@@ -47,8 +51,7 @@ absl::StatusOr<TableView> TableView::Open(const store::Store& store, const std::
   return Over(std::move(snapshot), uuid);
 }
 
-absl::StatusOr<TableView> TableView::Over(std::unique_ptr<store::Reader> snapshot,
-                                          const std::string& uuid) {
+absl::StatusOr<TableView> TableView::Over(State snapshot, const std::string& uuid) {
   ASSIGN_OR_RETURN(records::Head head, ReadHead(*snapshot, uuid));
   TableView view(*snapshot, std::move(head));
   view.snapshot_ = std::move(snapshot);
@@ -108,6 +111,14 @@ absl::StatusOr<TableEdit> TableEdit::Open(Transaction& transaction, const std::s
   RETURN_IF_ERROR(transaction.Guard(keys::Table(uuid).Head()));
   ASSIGN_OR_RETURN(records::Head head, ReadHead(transaction, uuid));
   return TableEdit(transaction, std::move(head));
+}
+
+absl::StatusOr<TableEdit> TableEdit::Open(Transaction& transaction, const v1::TableName& name,
+                                          const std::string& uuid) {
+  // A rename or a drop writes the head too.
+  RETURN_IF_ERROR(transaction.Guard(keys::Table(uuid).Head()));
+  ASSIGN_OR_RETURN(const std::string named, FindTable(transaction, name));
+  return named == uuid ? Open(transaction, uuid) : NoSuchTable(name);
 }
 
 TableEdit::TableEdit(Transaction& transaction, records::Head head)

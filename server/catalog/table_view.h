@@ -24,6 +24,9 @@ class TableView {
   static absl::StatusOr<TableView> Open(const store::Store& store, const v1::TableName& name);
   static absl::StatusOr<TableView> Open(const store::Store& store, const std::string& uuid);
 
+  using State = std::shared_ptr<const store::Reader>;  // A snapshot of the store.
+  static absl::StatusOr<TableView> Open(State state, const v1::TableName& name);
+
   const store::Reader& reader() const { return *reader_; }
   const keys::Table& keys() const { return keys_; }
   const records::Head& head() const { return head_; }
@@ -52,8 +55,7 @@ class TableView {
   records::Head& mutable_head() { return head_; }
 
  private:
-  static absl::StatusOr<TableView> Over(std::unique_ptr<store::Reader> snapshot,
-                                        const std::string& uuid);
+  static absl::StatusOr<TableView> Over(State snapshot, const std::string& uuid);
   absl::StatusOr<std::optional<StreamMark>> FirstMark(const store::Range& range,
                                                       store::Order order) const;
 
@@ -67,6 +69,9 @@ class TableView {
 class TableEdit : public TableView {
  public:
   static absl::StatusOr<TableEdit> Open(Transaction& transaction, const std::string& uuid);
+  // NOT_FOUND unless it still has that name.
+  static absl::StatusOr<TableEdit> Open(Transaction& transaction, const v1::TableName& name,
+                                        const std::string& uuid);
   // For a table that does not exist yet.
   TableEdit(Transaction& transaction, records::Head head);
 

@@ -2,38 +2,42 @@
 
 #include <string>
 
-#include "server/catalog/indexer.h"
 #include "server/catalog/turns.h"
 #include "server/catalog/upkeep.h"
 
 namespace firn::catalog {
 
-// The life of tables, from creation to drop. Thread-safe.
+// Finds, renames and drops tables. Thread-safe.
 class Tables {
  public:
-  Tables(Context& context, Indexer& indexer, Publisher& publisher, Turns& turns, Upkeep& upkeep)
-      : context_(context),
-        indexer_(indexer),
-        publisher_(publisher),
-        turns_(turns),
-        upkeep_(upkeep) {}
+  Tables(Context& context, Publisher& publisher, Turns& turns, Upkeep& upkeep)
+      : context_(context), publisher_(publisher), turns_(turns), upkeep_(upkeep) {}
 
-  absl::StatusOr<v1::CreateTableResponse> Create(const v1::CreateTableRequest& request);
-  absl::StatusOr<v1::RegisterTableResponse> Register(const v1::RegisterTableRequest& request);
   absl::StatusOr<v1::GetTableResponse> Get(const v1::GetTableRequest& request);
   absl::StatusOr<v1::ListTablesResponse> List(const v1::ListTablesRequest& request) const;
-  absl::StatusOr<v1::RenameTableResponse> Rename(const v1::RenameTableRequest& request);
-  absl::StatusOr<v1::DropTableResponse> Drop(const v1::DropTableRequest& request);
+  absl::StatusOr<v1::RenameTableResponse> Rename(const v1::RenameTableRequest& request,
+                                                 const Caller& caller = {});
+  absl::StatusOr<v1::DropTableResponse> Drop(const v1::DropTableRequest& request,
+                                             const Caller& caller = {});
+
+  // NOT_FOUND if there is no such table.
+  absl::Status Find(const v1::TableName& name) const { return context_.FindUuid(name).status(); }
+
+  // The metadata that covers every commit so far.
+  absl::StatusOr<MetadataFile> Load(const v1::TableName& name);
+  absl::StatusOr<MetadataFile> Load(const std::string& uuid);
+  // The metadata that a request was answered with or, if its file is gone, the table's newest.
+  absl::StatusOr<MetadataFile> Reload(const records::Outcome& outcome);
+
+  // Drops the table, and returns the metadata that another catalog can register.
+  absl::StatusOr<MetadataFile> Unregister(const v1::TableName& name, const Caller& caller);
 
  private:
-  absl::Status CheckCanAdd(const v1::TableName& name, const iceberg::TableDefinition& table);
-  absl::StatusOr<v1::Table> WriteAndAdd(const v1::TableName& name, iceberg::TableMetadata metadata);
-  absl::StatusOr<v1::Table> Add(const v1::TableName& name, const MetadataFile& file);
   // Returns the table's last pointer.
-  absl::StatusOr<std::string> Remove(const v1::DropTableRequest& request, const std::string& uuid);
+  absl::StatusOr<std::string> Remove(const v1::DropTableRequest& request, const std::string& uuid,
+                                     const Caller& caller);
 
   Context& context_;
-  Indexer& indexer_;
   Publisher& publisher_;
   Turns& turns_;
   Upkeep& upkeep_;

@@ -18,20 +18,41 @@ constexpr int kMaxTries = 8;
 
 absl::Status Turns::WithCurrentMetadata(const std::string& uuid,
                                         absl::FunctionRef<absl::Status(const TableView&)> attempt) {
-  const KeyedLock lock = HoldPointerCommits(uuid);
+  return WithCurrentMetadata(std::set{uuid},
+                             [&](const Views& views) { return attempt(views.at(uuid)); });
+}
+
+absl::Status Turns::WithCurrentMetadata(const std::set<std::string>& uuids,
+                                        absl::FunctionRef<absl::Status(const Views&)> attempt) {
+  const std::vector<KeyedLock> locks = HoldPointerCommits(uuids);
   bool leased = false;
   const absl::Cleanup release = [&] {
-    if (leased) SetLease(uuid, absl::UnixEpoch()).IgnoreError();  // It expires anyway.
+    if (leased) SetLeases(uuids, absl::UnixEpoch()).IgnoreError();  // They expire anyway.
   };
   for (int tries = 0; tries < kMaxTries; ++tries) {
-    ASSIGN_OR_RETURN(const TableView found, TableView::Open(context_.store, uuid));
-    leased = tries > 0 || found.head().backlog() >= kBusyBacklog;
-    if (leased) RETURN_IF_ERROR(SetLease(uuid, context_.clock.Now() + kLease));
-    ASSIGN_OR_RETURN(const TableView table, publisher_.PublishNewest(uuid));
-    if (table.head().published_version() < table.version()) continue;
-    if (absl::Status status = attempt(table); !IsStale(status)) return status;
+    leased = tries > 0;
+    for (const std::string& uuid : uuids) {
+      ASSIGN_OR_RETURN(const TableView found, TableView::Open(context_.store, uuid));
+      leased |= found.head().backlog() >= kBusyBacklog;
+    }
+    if (leased) RETURN_IF_ERROR(SetLeases(uuids, context_.clock.Now() + kLease));
+    Views views;
+    for (const std::string& uuid : uuids) {
+      ASSIGN_OR_RETURN(TableView table, publisher_.PublishNewest(uuid));
+      if (table.head().published_version() == table.version())
+        views.emplace(uuid, std::move(table));
+    }
+    if (views.size() < uuids.size()) continue;
+    if (absl::Status status = attempt(views); !IsStale(status)) return status;
   }
   return absl::UnavailableError("the table's file commits keep outrunning its publisher");
+}
+
+std::vector<KeyedLock> Turns::HoldPointerCommits(const std::set<std::string>& uuids) {
+  std::vector<KeyedLock> locks;
+  locks.reserve(uuids.size());
+  for (const std::string& uuid : uuids) locks.push_back(HoldPointerCommits(uuid));
+  return locks;
 }
 
 bool Turns::IsLeased(const records::Head& head) const {
@@ -50,12 +71,18 @@ bool Turns::AwaitLease(const std::string& uuid) {
   return true;
 }
 
-absl::Status Turns::SetLease(const std::string& uuid, absl::Time expiry) {
-  absl::Status status = context_.Edit(uuid, [&](TableEdit& table) {
-    table.mutable_head().set_lease_expiry_micros(absl::ToUnixMicros(expiry));
+absl::Status Turns::SetLeases(const std::set<std::string>& uuids, absl::Time expiry) {
+  absl::Status status = context_.pipeline.Run([&](Transaction& transaction) -> absl::Status {
+    for (const std::string& uuid : uuids) {
+      absl::StatusOr<TableEdit> table = TableEdit::Open(transaction, uuid);
+      if (absl::IsNotFound(table.status())) continue;  // The holder may have dropped it.
+      RETURN_IF_ERROR(table.status());
+      table->mutable_head().set_lease_expiry_micros(absl::ToUnixMicros(expiry));
+      table->Save();
+    }
     return absl::OkStatus();
   });
-  context_.Announce(uuid);
+  for (const std::string& uuid : uuids) context_.Announce(uuid);
   return status;
 }
 

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <map>
+#include <set>
 #include <string>
+#include <vector>
 
 #include "server/catalog/context.h"
 #include "server/catalog/publisher.h"
@@ -18,15 +21,22 @@ class Turns {
   absl::Status WithCurrentMetadata(const std::string& uuid,
                                    absl::FunctionRef<absl::Status(const TableView&)> attempt);
 
+  // The same for several tables, by UUID.
+  using Views = std::map<std::string, TableView>;
+  absl::Status WithCurrentMetadata(const std::set<std::string>& uuids,
+                                   absl::FunctionRef<absl::Status(const Views&)> attempt);
+
   // While the lock lives, this process makes no pointer commit on the table.
   KeyedLock HoldPointerCommits(const std::string& uuid) { return {pointer_locks_, uuid}; }
+  // Locks in the order of the UUIDs, so that no two callers can wait for each other.
+  std::vector<KeyedLock> HoldPointerCommits(const std::set<std::string>& uuids);
 
   bool IsLeased(const records::Head& head) const;
   // If the table is leased, waits until that may have ended, and returns true.
   bool AwaitLease(const std::string& uuid);
 
  private:
-  absl::Status SetLease(const std::string& uuid, absl::Time expiry);
+  absl::Status SetLeases(const std::set<std::string>& uuids, absl::Time expiry);
 
   Context& context_;
   Publisher& publisher_;

@@ -112,7 +112,7 @@ absl::Status Upkeep::TryPurge(const std::string& uuid) {
 }
 
 absl::Status Upkeep::TrimHistory() {
-  absl::Status first_failure;
+  absl::Status first_failure = context_.outcomes.Trim();
   // A page at a time, so that no iterator pins the store's memory while tables are trimmed.
   NamePage page;
   do {

@@ -18,7 +18,7 @@ class Upkeep {
   void Purge(const std::string& uuid);
   void SchedulePurge(const std::string& uuid) { purges_.Schedule(uuid, absl::ZeroDuration()); }
 
-  // Trims every table to the retention time. Also runs by itself.
+  // Trims every table to the retention time, and forgets old idempotency keys. Also runs by itself.
   absl::Status TrimHistory();
 
   void Stop();

@@ -1,11 +1,9 @@
 #include "server/catalog/validation.h"
 
 #include <algorithm>
-#include <array>
-
-#include <openssl/evp.h>
 
 #include "absl/strings/match.h"
+#include "server/base/digest.h"
 #include "server/catalog/file_index.h"
 #include "server/catalog/file_record.h"
 
@@ -53,10 +51,7 @@ std::string Digest(absl::string_view call,
     absl::StrAppend(&bytes, " ", part->ByteSizeLong(), ":");
     part->AppendToString(&bytes);
   }
-  static const EVP_MD* const kSha256 = EVP_MD_fetch(nullptr, "SHA256", nullptr);
-  std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
-  FIRN_CHECK(EVP_Digest(bytes.data(), bytes.size(), digest.data(), nullptr, kSha256, nullptr) == 1);
-  return {digest.begin(), digest.begin() + 16};
+  return firn::Digest(bytes);
 }
 
 absl::StatusOr<std::optional<int64_t>> FindLanded(const TableView& table,

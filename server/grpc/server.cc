@@ -14,8 +14,6 @@
 namespace firn::grpc_door {
 namespace {
 
-// Leaves time to publish within the 30 seconds that Kubernetes allows by default.
-constexpr std::chrono::seconds kDrainTime(10);
 // Each call has a thread. gRPC ends those that finish while this many are idle, and under load
 // would spend its time starting them again.
 constexpr int kMaxIdleThreads = 512;
@@ -68,7 +66,7 @@ class GrpcServer final : public Server {
     if (!is_listening()) return;
     server_->GetHealthCheckService()->Shutdown();
     service_.EndWatches();
-    server_->Shutdown(std::chrono::system_clock::now() + kDrainTime);
+    server_->Shutdown(std::chrono::system_clock::now() + limits::kDrainTime);
   }
 
   bool is_listening() const { return server_ != nullptr; }

@@ -6,30 +6,27 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "server/http/message.h"
 
 namespace firn::http {
 
-struct Request {
-  std::string method;
-  std::string path;  // Without the query, and not decoded.
+struct Handlers {
+  // Runs on many threads at once, and may block.
+  std::function<Response(const Request&)> answer;
+  // Words the answer to what never becomes a request, or to one whose handler throws.
+  std::function<Response(int status, absl::string_view reason)> fail;
 };
-
-struct Response {
-  int status = 200;
-  std::string body;
-  std::string content_type = "text/plain; charset=utf-8";
-};
-
-// Runs on the listener's one thread, so it must not block.
-using Handler = std::function<Response(const Request&)>;
 
 class Listener {
  public:
   // Port 0 takes any free one.
   static absl::StatusOr<std::unique_ptr<Listener>> Start(const std::string& host, int port,
-                                                         Handler handler);
-  // Closes every connection.
+                                                         Handlers handlers);
+  // Drains, and closes every connection once the requests under way have had their time.
   virtual ~Listener() = default;
+
+  // Takes no more connections, and closes each that it has after its next answer.
+  virtual void Drain() = 0;
 
   virtual int port() const = 0;
 };

@@ -97,6 +97,25 @@ class ClientTest : public testing::Test {
   Transaction transaction_{.table = NewTable().table(), .attempts = {3, absl::Milliseconds(1)}};
 };
 
+TEST_F(ClientTest, CommitsToSeveralTablesEndAlike) {
+  v1::CreateTableRequest other = NewTable();
+  other.mutable_table()->set_name("other");
+  Must(client_.CreateTable(other));
+  v1::CommitTablesRequest request;
+  for (const v1::TableName& table : {NewTable().table(), other.table()}) {
+    v1::CommitRequest& commit = *request.add_commits() = Append("a");
+    *commit.mutable_table() = table;
+    commit.clear_commit_id();
+  }
+  const std::vector<Outcome> first = client_.CommitTables(request);
+  ASSERT_EQ(first.size(), 2);
+  EXPECT_EQ(first[0].version.version(), 3);
+  EXPECT_EQ(first[1].version.version(), 2);
+  EXPECT_EQ(first[0].commit_id, first[1].commit_id);
+  EXPECT_THAT(client_.CommitTables(request),
+              testing::Each(testing::Field(&Outcome::kind, Kind::kStop)));
+}
+
 TEST_F(ClientTest, ItMakesACommitIdAndNamesTheWriter) {
   v1::CommitRequest request = Append("a");
   request.clear_commit_id();

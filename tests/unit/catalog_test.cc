@@ -5,6 +5,7 @@
 #include <atomic>
 #include <thread>
 
+#include "iceberg/updates_json.h"
 #include "server/store/rocksdb_store.h"
 #include "server/warehouse/local_warehouse.h"
 #include "tests/support/hooked_store.h"
@@ -57,7 +58,7 @@ class CatalogTest : public testing::Test {
  protected:
   CatalogTest() {
     Must(catalog_->namespaces().Create(NewNamespace()));
-    uuid_ = Must(catalog_->tables().Create(NewTable())).table().version().table_uuid();
+    uuid_ = Must(catalog_->new_tables().Create(NewTable())).table().version().table_uuid();
   }
 
   std::unique_ptr<Catalog> Open(store::Store& store) {
@@ -89,7 +90,8 @@ class CatalogTest : public testing::Test {
   // The snapshot that a reader of the pointer finds.
   iceberg::Snapshot Published() {
     const v1::Table table = Must(catalog_->tables().Get(ForTable<v1::GetTableRequest>())).table();
-    return *Must(MetadataFiles(warehouse_).Load(table.metadata_location()))->current_snapshot();
+    return *Must(MetadataFiles(warehouse_).Load(table.metadata_location()))
+                .metadata->current_snapshot();
   }
 
   int Rows() {
@@ -175,6 +177,38 @@ TEST_F(CatalogTest, AWriteThatLandsButReportsFailureIsUnknownAndKeepsItsFiles) {
 
   EXPECT_TRUE(Must(catalog_->file_commits().Commit(Append("a"))).replayed());
   EXPECT_TRUE(warehouse_.Read(Published().manifest_list, SIZE_MAX).ok());
+}
+
+TEST_F(CatalogTest, AnIdempotencyKeyIsStoredWithItsCommitAndForgottenInTime) {
+  const Caller caller{.idempotency_key = "key"};
+  const iceberg::TableCommit commit = iceberg::DecodeTableCommit(
+      iceberg::ParseJson(R"({"updates": [{"action": "set-properties", "updates": {"a": "b"}}]})"));
+  std::vector<absl::StatusCode> runs;
+  const auto send = [&] {
+    return Must(catalog_->outcomes().Once(caller, [&] {
+      absl::Status status =
+          catalog_->engine_commits().Commit({{NewTable().table(), commit}}, caller).status();
+      runs.push_back(status.code());
+      return status;
+    }));
+  };
+  store_.hook = [&](const store::Batch& batch) {
+    Must(store_.real().Write(batch));
+    return absl::UnavailableError("the connection broke");
+  };
+  send();
+  store_.hook = nullptr;
+
+  clock_.Move(kIdempotencyLifetime);
+  Must(catalog_->upkeep().TrimHistory());
+  const records::Outcome first = send().value_or(records::Outcome());
+  EXPECT_EQ(Must(MetadataFiles(warehouse_).Load(first.metadata_location()))
+                .metadata->definition.properties.at("a"),
+            "b");
+  clock_.Move(2 * kIdempotencyLifetime);
+  Must(catalog_->upkeep().TrimHistory());
+  send();
+  EXPECT_THAT(runs, testing::ElementsAre(absl::StatusCode::kUnavailable, absl::StatusCode::kOk));
 }
 
 TEST_F(CatalogTest, ACommitIsJudgedAgainstOneThatAnotherReplicaSlipsIn) {

@@ -43,6 +43,9 @@ class Client {
   Outcome SwapPointer(v1::SwapPointerRequest request) const;
   Outcome UpdateTable(v1::UpdateTableRequest request) const;
 
+  // The same for commits to several tables, which all end alike. Returns an outcome for each.
+  std::vector<Outcome> CommitTables(v1::CommitTablesRequest request) const;
+
   absl::StatusOr<Scan> PlanScan(const v1::PlanScanRequest& request) const;
 
   // Calls `visit` with each commit, once and in order, until it returns false. Resumes by itself

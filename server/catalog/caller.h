@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+namespace firn::catalog {
+
+// What a door knows of a request besides its body.
+struct Caller {
+  // For history.
+  std::string writer;
+  // If set, the request's outcome is stored under it, in the same write as its effect.
+  std::string idempotency_key;
+  // Tells a resend from another request with the same key.
+  std::string digest;
+};
+
+}  // namespace firn::catalog

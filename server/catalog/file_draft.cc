@@ -1,0 +1,107 @@
+#include "server/catalog/file_draft.h"
+
+#include <algorithm>
+#include <limits>
+#include <set>
+
+#include "server/catalog/file_index.h"
+#include "server/catalog/file_record.h"
+#include "server/catalog/publisher.h"
+#include "util/arithmetic.h"
+
+namespace firn::catalog {
+namespace {
+
+using iceberg::DataFile;
+
+// A deletion vector goes with its data file.
+absl::Status RemoveOrphanedVectors(const TableView& table, const conflict::Change& change,
+                                   records::Delta& delta) {
+  if (change.table->format_version < 3 || !table.head().has_had_deletes()) return absl::OkStatus();
+  std::set<iceberg::FileId> removed;
+  std::set<std::string> partitions;
+  for (const records::File& file : delta.removed()) {
+    removed.insert(IdOf(file));
+    partitions.insert(file.partition_key());
+  }
+  for (const std::string& partition : partitions) {
+    ASSIGN_OR_RETURN(const std::vector<DataFile> deletes,
+                     file_index::InPartition(table, partition, false, table.version()));
+    for (const DataFile& file : deletes) {
+      if (file.is_deletion_vector() && removed.contains({std::string(file.target())}) &&
+          !removed.contains(file.id())) {
+        *delta.add_removed() = ToRecord(file);
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+// Gives the commit its sequence number, and its rows their ids.
+absl::Status Number(const conflict::Change& change, records::Head& head, records::LogEntry& entry,
+                    records::Delta& delta) {
+  const int format = change.table->format_version;
+  if (format > 1) head.set_last_sequence_number(SaturatingAdd(head.last_sequence_number(), 1));
+  head.set_main_sequence_number(head.last_sequence_number());
+  entry.set_first_row_id(head.next_row_id());
+  if (format > 2) {
+    head.set_next_row_id(SaturatingAdd(head.next_row_id(), head.unnumbered_rows()));
+    head.clear_unnumbered_rows();
+  }
+  for (records::File& file : *delta.mutable_added()) {
+    // A rewrite's rows are as old as its base, so that later equality deletes still reach them.
+    const bool rewritten = change.is_rewrite() && IsData(file);
+    file.set_sequence_number(rewritten ? change.base_sequence_number : head.main_sequence_number());
+    if (format > 2 && IsData(file)) {
+      file.set_first_row_id(head.next_row_id());
+      head.set_next_row_id(SaturatingAdd(head.next_row_id(), file.record_count()));
+    }
+  }
+  entry.set_next_row_id(head.next_row_id());
+  if (std::max(head.next_row_id(), head.last_sequence_number()) ==
+      std::numeric_limits<int64_t>::max()) {
+    return Invalid(
+        "change.add_files: record_count overflows the table's row ids or sequence numbers");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+FileDraft::FileDraft(const v1::CommitRequest& request, const conflict::Change& change)
+    : change_(&change) {
+  v1::CommitInfo& info = *entry_.mutable_info();
+  info.set_commit_id(request.commit_id());
+  info.set_writer(request.writer());
+  info.set_operation(change.operation);
+  info.set_base_version(request.base().version());
+  *info.mutable_labels() = request.labels();
+  if (request.has_stream()) *info.mutable_stream() = request.stream();
+  *entry_.mutable_snapshot_properties() = request.snapshot_properties();
+  delta_.set_operation(change.operation);
+  *delta_.mutable_added() = ToRecords(change.added);
+  *delta_.mutable_removed() = ToRecords(change.removed);
+}
+
+absl::Status FileDraft::Apply(TableEdit& table, const std::string& digest, absl::Time now) const {
+  // Copies, as the step may run again.
+  records::LogEntry entry = entry_;
+  records::Delta delta = delta_;
+  RETURN_IF_ERROR(RemoveOrphanedVectors(table, *change_, delta));
+  RETURN_IF_ERROR(Number(*change_, table.mutable_head(), entry, delta));
+  entry.mutable_info()->set_added_files(delta.added_size());
+  entry.mutable_info()->set_removed_files(delta.removed_size());
+  table.mutable_head().set_backlog(table.head().backlog() + PublishingCost(entry));
+  table.Append(std::move(entry), digest, now);
+  for (const records::File& file : delta.removed()) {
+    RETURN_IF_ERROR(file_index::Remove(table, IdOf(file), table.version()));
+  }
+  for (const records::File& file : delta.added()) {
+    RETURN_IF_ERROR(file_index::Add(table, file, table.version()));
+  }
+  table.transaction().Put(table.keys().Deltas().At(table.version()), delta);
+  table.mutable_head().set_indexed_version(table.version());
+  return absl::OkStatus();
+}
+
+}  // namespace firn::catalog

@@ -1,0 +1,168 @@
+#include "server/catalog/new_tables.h"
+
+#include "absl/strings/strip.h"
+#include "iceberg/metadata_builder.h"
+#include "iceberg/schema_json.h"
+#include "server/base/limits.h"
+#include "server/base/log.h"
+#include "server/catalog/locations.h"
+#include "server/catalog/names.h"
+#include "server/catalog/properties.h"
+#include "server/catalog/table_rows.h"
+#include "server/catalog/vetting.h"
+#include "util/uuid.h"
+
+namespace firn::catalog {
+namespace {
+
+absl::StatusOr<iceberg::NewTable> ReadNewTable(const v1::CreateTableRequest& request) {
+  if (request.schema_json().empty()) return Invalid("schema_json is required");
+  RETURN_IF_ERROR(CheckMap(request.properties(), limits::kMaxPropertyBytes, "properties"));
+  ASSIGN_OR_RETURN(iceberg::Schema schema,
+                   Within(iceberg::ParseSchema(request.schema_json()), "schema_json"));
+  iceberg::NewTable table{.location = request.location(),
+                          .schema = std::move(schema),
+                          .properties = {request.properties().begin(), request.properties().end()}};
+  if (!request.partition_spec_json().empty()) {
+    ASSIGN_OR_RETURN(table.spec, Within(iceberg::ParsePartitionSpec(request.partition_spec_json()),
+                                        "partition_spec_json"));
+    RETURN_IF_ERROR(Within(table.spec.CheckNew(table.schema), "partition_spec_json"));
+  }
+  if (!request.sort_order_json().empty()) {
+    ASSIGN_OR_RETURN(table.sort_order,
+                     Within(iceberg::ParseSortOrder(request.sort_order_json()), "sort_order_json"));
+    RETURN_IF_ERROR(Within(table.sort_order.CheckNew(table.schema), "sort_order_json"));
+  }
+  return table;
+}
+
+template <typename Response>
+absl::StatusOr<Response> Respond(absl::StatusOr<NewTables::Added> added) {
+  RETURN_IF_ERROR(added.status());
+  Response response;
+  *response.mutable_table() = std::move(added->table);
+  return response;
+}
+
+}  // namespace
+
+absl::StatusOr<v1::CreateTableResponse> NewTables::Create(const v1::CreateTableRequest& request) {
+  RETURN_IF_ERROR(CheckName(request.table(), "table"));
+  ASSIGN_OR_RETURN(iceberg::NewTable table, ReadNewTable(request));
+  return Respond<v1::CreateTableResponse>(Create(request.table(), std::move(table), {}));
+}
+
+absl::StatusOr<v1::RegisterTableResponse> NewTables::Register(
+    const v1::RegisterTableRequest& request) {
+  return Respond<v1::RegisterTableResponse>(Register(request, {}));
+}
+
+absl::StatusOr<iceberg::TableMetadata> NewTables::Stage(const v1::TableName& name,
+                                                        iceberg::NewTable table) {
+  RETURN_IF_ERROR(CheckName(name, "table"));
+  table.uuid = NewUuid();
+  if (table.location.empty()) {
+    ASSIGN_OR_RETURN(table.location, DefaultLocation(context_, name, table.uuid));
+  }
+  table.location = std::string(absl::StripSuffix(table.location, "/"));
+  ASSIGN_OR_RETURN(iceberg::TableMetadata metadata, CreateTableMetadata(table, context_.NowMs()));
+  // Add has the last word, but a request that must fail should not write a file first.
+  RETURN_IF_ERROR(Within(CheckProperties(metadata.definition), "properties"));
+  RETURN_IF_ERROR(CheckNameIsFree(context_.store, name, Kind::kTable));
+  RETURN_IF_ERROR(CheckNewLocation(context_, metadata.definition));
+  return metadata;
+}
+
+absl::StatusOr<NewTables::Added> NewTables::Create(const v1::TableName& name,
+                                                   iceberg::NewTable table, const Caller& caller) {
+  const bool own_location = table.location.empty();
+  ASSIGN_OR_RETURN(const iceberg::TableMetadata metadata, Stage(name, std::move(table)));
+  absl::StatusOr<Added> added = WriteAndAdd(name, metadata, nullptr, caller);
+  if (!MayHaveLanded(added.status()) && own_location) {
+    // Only empty folders are left.
+    context_.warehouse.DeleteAllUnder(metadata.definition.location).IgnoreError();
+  }
+  return added;
+}
+
+absl::StatusOr<NewTables::Added> NewTables::Register(const v1::RegisterTableRequest& request,
+                                                     const Caller& caller) {
+  const v1::TableName& name = request.table();
+  const absl::StatusOr<std::string> holder = context_.FindUuid(name);
+  if (!absl::IsNotFound(holder.status())) RETURN_IF_ERROR(holder.status());
+  const bool replacing = holder.ok() && request.overwrite();
+  if (!replacing) RETURN_IF_ERROR(CheckNameIsFree(context_.store, name, Kind::kTable));
+  RETURN_IF_ERROR(CheckPath(request.metadata_location(), "metadata_location"));
+  ASSIGN_OR_RETURN(
+      const MetadataFile file,
+      Within(context_.metadata_files.Accept(request.metadata_location()), "metadata_location"));
+  if (!replacing) return TakeOver(name, file, nullptr, caller);
+  absl::StatusOr<Added> added;
+  RETURN_IF_ERROR(turns_.WithCurrentMetadata(*holder, [&](const TableView& replaced) {
+    added = TakeOver(name, file, &replaced, caller);
+    return added.status();
+  }));
+  return added;
+}
+
+absl::StatusOr<NewTables::Added> NewTables::TakeOver(const v1::TableName& name,
+                                                     const MetadataFile& file,
+                                                     const TableView* replaced,
+                                                     const Caller& caller) {
+  const iceberg::TableDefinition& definition = file.metadata->definition;
+  RETURN_IF_ERROR(Within(CheckProperties(definition), "properties"));
+  const std::string rival = replaced != nullptr ? replaced->uuid() : "";
+  RETURN_IF_ERROR(CheckNewLocation(context_, definition, rival));
+  RETURN_IF_ERROR(Within(CheckNotInsideAnother(context_, file.location, {definition.uuid, rival}),
+                         "metadata_location"));
+  if (!definition.uuid.empty()) return Add(name, file, replaced, caller);
+  // Format 1 made the UUID optional.
+  iceberg::TableMetadata identified = *file.metadata;
+  identified.definition.uuid = NewUuid();
+  ASSIGN_OR_RETURN(identified,
+                   iceberg::MetadataBuilder(identified, file.location, context_.NowMs()).Build());
+  return WriteAndAdd(name, std::move(identified), replaced, caller);
+}
+
+absl::StatusOr<NewTables::Added> NewTables::WriteAndAdd(const v1::TableName& name,
+                                                        iceberg::TableMetadata metadata,
+                                                        const TableView* replaced,
+                                                        const Caller& caller) {
+  ASSIGN_OR_RETURN(const MetadataFile file, context_.metadata_files.Write(std::move(metadata), 1));
+  absl::StatusOr<Added> added = Add(name, file, replaced, caller);
+  if (!MayHaveLanded(added.status())) context_.metadata_files.Discard(file.location);
+  return added;
+}
+
+absl::StatusOr<NewTables::Added> NewTables::Add(const v1::TableName& name, const MetadataFile& file,
+                                                const TableView* replaced, const Caller& caller) {
+  const std::string& uuid = file.metadata->definition.uuid;
+  // A table that takes its own place keeps its history, to which this is one more commit.
+  const bool same_table = replaced != nullptr && replaced->uuid() == uuid;
+  ASSIGN_OR_RETURN(const Effect effect,
+                   same_table ? VetFile(context_, indexer_, *replaced, file) : Effect());
+  v1::CommitInfo info;
+  info.set_writer(caller.writer);
+  ASSIGN_OR_RETURN(const PointerMove move, PointerMove::Prepare(context_, file, effect, info, ""));
+  int64_t version = 0;
+  RETURN_IF_ERROR(context_.pipeline.Run([&](Transaction& transaction) -> absl::Status {
+    const absl::Time now = context_.clock.Now();
+    if (replaced != nullptr) {
+      ASSIGN_OR_RETURN(TableEdit table, TableEdit::Open(transaction, name, replaced->uuid()));
+      if (table.version() != replaced->version()) return Stale();
+      RETURN_IF_ERROR(same_table ? move.Apply(table, now) : RemoveTable(table, /*purge=*/false));
+      if (same_table) table.Save();
+      version = table.version();
+    }
+    if (!same_table) {
+      ASSIGN_OR_RETURN(version, AddTable(transaction, name, move, now));
+    }
+    return context_.outcomes.Remember(transaction, caller, OutcomeWith(file.location, uuid));
+  }));
+  if (replaced != nullptr) context_.Announce(replaced->uuid());
+  indexer_.Schedule(uuid);
+  log::Info("added table ", wire::ToString(name), " at ", move.location());
+  return Added{file, move.Describe(name, version)};
+}
+
+}  // namespace firn::catalog

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+
+#include "iceberg/new_table.h"
+#include "server/catalog/indexer.h"
+#include "server/catalog/pointer_move.h"
+#include "server/catalog/turns.h"
+
+namespace firn::catalog {
+
+// Creates tables, and takes over those of other catalogs. Thread-safe.
+class NewTables {
+ public:
+  struct Added {
+    MetadataFile file;
+    v1::Table table;
+  };
+
+  NewTables(Context& context, Indexer& indexer, Turns& turns)
+      : context_(context), indexer_(indexer), turns_(turns) {}
+
+  absl::StatusOr<v1::CreateTableResponse> Create(const v1::CreateTableRequest& request);
+  absl::StatusOr<v1::RegisterTableResponse> Register(const v1::RegisterTableRequest& request);
+
+  // The metadata that the table would start with. Leaves only empty folders, which DuckDB needs.
+  // Chooses the UUID and, unless there is one, the location.
+  absl::StatusOr<iceberg::TableMetadata> Stage(const v1::TableName& name, iceberg::NewTable table);
+  absl::StatusOr<Added> Create(const v1::TableName& name, iceberg::NewTable table,
+                               const Caller& caller);
+  absl::StatusOr<Added> Register(const v1::RegisterTableRequest& request, const Caller& caller);
+
+ private:
+  absl::StatusOr<Added> Add(const v1::TableName& name, const MetadataFile& file,
+                            const TableView* replaced, const Caller& caller);
+  absl::StatusOr<Added> WriteAndAdd(const v1::TableName& name, iceberg::TableMetadata metadata,
+                                    const TableView* replaced, const Caller& caller);
+  absl::StatusOr<Added> TakeOver(const v1::TableName& name, const MetadataFile& file,
+                                 const TableView* replaced, const Caller& caller);
+
+  Context& context_;
+  Indexer& indexer_;
+  Turns& turns_;
+};
+
+}  // namespace firn::catalog

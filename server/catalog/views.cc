@@ -1,0 +1,159 @@
+#include "server/catalog/views.h"
+
+#include "absl/strings/strip.h"
+#include "iceberg/view_json.h"
+#include "server/base/log.h"
+#include "server/catalog/locations.h"
+#include "server/catalog/names.h"
+#include "server/catalog/properties.h"
+#include "util/uuid.h"
+
+namespace firn::catalog {
+namespace {
+
+using View = records::View;
+
+absl::StatusOr<View> FindView(const store::Reader& reader, const v1::TableName& name) {
+  ASSIGN_OR_RETURN(std::optional<View> view, FindRow<View>(reader, keys::View(name)));
+  if (view) return *std::move(view);
+  return absl::NotFoundError(absl::StrCat("View does not exist: ", wire::ToString(name)));
+}
+
+// Many views may share a `write.metadata.path`.
+std::string FolderOf(const iceberg::ViewMetadata& view) {
+  const auto custom = view.properties.find("write.metadata.path");
+  if (custom == view.properties.end()) return view.location + "/metadata/";
+  return absl::StrCat(absl::StripSuffix(custom->second, "/"), "/");
+}
+
+}  // namespace
+
+absl::StatusOr<View> Views::Create(const v1::TableName& name, const iceberg::ViewCommit& commit,
+                                   const Caller& caller) {
+  RETURN_IF_ERROR(CheckName(name, "view"));
+  RETURN_IF_ERROR(CheckNameIsFree(context_.store, name, Kind::kView));
+  iceberg::ViewMetadata empty{.uuid = NewUuid()};
+  ASSIGN_OR_RETURN(empty.location, DefaultLocation(context_, name, empty.uuid));
+  ASSIGN_OR_RETURN(const iceberg::ViewMetadata metadata, commit.ApplyTo(empty, context_.NowMs()));
+  return Save(name, nullptr, metadata, "", caller);
+}
+
+absl::StatusOr<View> Views::Register(const v1::TableName& name,
+                                     const std::string& metadata_location, const Caller& caller) {
+  RETURN_IF_ERROR(CheckName(name, "view"));
+  RETURN_IF_ERROR(CheckNameIsFree(context_.store, name, Kind::kView));
+  RETURN_IF_ERROR(CheckPath(metadata_location, "metadata-location"));
+  ASSIGN_OR_RETURN(const std::string contents,
+                   Within(ReadOffered(context_.warehouse, metadata_location), "metadata-location"));
+  ASSIGN_OR_RETURN(const iceberg::ViewMetadata metadata,
+                   Within(iceberg::ParseViewMetadata(contents), "not valid view metadata"));
+  RETURN_IF_ERROR(Within(CheckNotInsideAnother(context_, metadata_location, {metadata.uuid}),
+                         "metadata-location"));
+  return Save(name, nullptr, metadata, metadata_location, caller);
+}
+
+absl::StatusOr<View> Views::Load(const v1::TableName& name) const {
+  RETURN_IF_ERROR(CheckName(name, "view"));
+  return FindView(context_.store, name);
+}
+
+absl::StatusOr<View> Views::Reload(const records::Outcome& outcome) const {
+  const auto contents = context_.warehouse.Read(outcome.metadata_location(), SIZE_MAX);
+  const auto metadata = contents.ok() ? iceberg::ParseViewMetadata(*contents) : contents.status();
+  if (!metadata.ok()) return absl::UnavailableError(metadata.status().message());
+  View view;
+  view.set_metadata_location(outcome.metadata_location());
+  view.set_json(ToJson(*metadata));
+  return view;
+}
+
+absl::StatusOr<v1::ListTablesResponse> Views::List(const v1::ListTablesRequest& request) const {
+  return ListMembers(context_.store, Kind::kView, request);
+}
+
+absl::StatusOr<View> Views::Commit(const v1::TableName& name, const iceberg::ViewCommit& commit,
+                                   const Caller& caller) {
+  RETURN_IF_ERROR(CheckName(name, "view"));
+  const KeyedLock lock(locks_, keys::View(name));
+  while (true) {
+    ASSIGN_OR_RETURN(const View before, FindView(context_.store, name));
+    const absl::StatusOr<iceberg::ViewMetadata> base = iceberg::ParseViewMetadata(before.json());
+    if (!base.ok()) return DamagedRow(keys::View(name));
+    ASSIGN_OR_RETURN(const iceberg::ViewMetadata next, commit.ApplyTo(*base, context_.NowMs()));
+    absl::StatusOr<View> saved =
+        Save(name, &before, next, next == *base ? before.metadata_location() : "", caller);
+    if (!IsStale(saved.status())) return saved;
+  }
+}
+
+absl::StatusOr<View> Views::Save(const v1::TableName& name, const View* before,
+                                 const iceberg::ViewMetadata& metadata, const std::string& location,
+                                 const Caller& caller) {
+  RETURN_IF_ERROR(CheckSize(metadata.properties));
+  RETURN_IF_ERROR(CheckLocationIsFree(context_, metadata.location, {metadata.uuid}));
+  RETURN_IF_ERROR(CheckWritePaths(context_, metadata.properties, {metadata.uuid}));
+  ASSIGN_OR_RETURN(const std::string canonical, context_.warehouse.Canonical(metadata.location));
+  View view;
+  view.set_uuid(metadata.uuid);
+  view.set_json(ToJson(metadata));
+  view.set_metadata_location(location);
+  if (location.empty()) {
+    const std::string folder = FolderOf(metadata);
+    if (before == nullptr || !before->metadata_location().starts_with(folder))
+      RETURN_IF_ERROR(CheckWritable(context_, folder));
+    view.set_metadata_location(NewMetadataLocation(folder, metadata.current_version_id));
+    RETURN_IF_ERROR(context_.warehouse.Write(view.metadata_location(), view.json()));
+  }
+  const absl::Status saved = context_.pipeline.Run([&](Transaction& transaction) -> absl::Status {
+    RETURN_IF_ERROR(GuardNames(transaction));
+    if (before == nullptr) {
+      RETURN_IF_ERROR(CheckNameIsFree(transaction, name, Kind::kView));
+      RETURN_IF_ERROR(CheckUuidIsFree(transaction, view.uuid()));
+      transaction.Put(keys::ViewUuid(view.uuid()), OwnerRecord(view.uuid()));
+      view.clear_locations();
+    } else {
+      ASSIGN_OR_RETURN(const View current, FindView(transaction, name));
+      if (current.metadata_location() != before->metadata_location()) return Stale();
+      *view.mutable_locations() = current.locations();
+    }
+    RETURN_IF_ERROR(ClaimLocation(transaction, view.uuid(), canonical, *view.mutable_locations()));
+    transaction.Put(keys::View(name), view);
+    return context_.outcomes.Remember(transaction, caller, OutcomeWith(view.metadata_location()));
+  });
+  if (location.empty() && !MayHaveLanded(saved))
+    context_.metadata_files.Discard(view.metadata_location());
+  RETURN_IF_ERROR(saved);
+  return view;
+}
+
+absl::Status Views::Rename(const v1::RenameTableRequest& request, const Caller& caller) {
+  RETURN_IF_ERROR(CheckName(request.table(), "source"));
+  RETURN_IF_ERROR(CheckName(request.new_name(), "destination"));
+  return context_.pipeline.Run([&](Transaction& transaction) -> absl::Status {
+    RETURN_IF_ERROR(GuardNames(transaction));
+    ASSIGN_OR_RETURN(const View view, FindView(transaction, request.table()));
+    RETURN_IF_ERROR(CheckCanRename(transaction, request.table(), request.new_name()));
+    transaction.Delete(keys::View(request.table()));
+    transaction.Put(keys::View(request.new_name()), view);
+    return context_.outcomes.Remember(transaction, caller);
+  });
+}
+
+absl::Status Views::Drop(const v1::TableName& name, const Caller& caller) {
+  RETURN_IF_ERROR(CheckName(name, "view"));
+  std::string pointer;
+  RETURN_IF_ERROR(context_.pipeline.Run([&](Transaction& transaction) -> absl::Status {
+    RETURN_IF_ERROR(GuardNames(transaction));
+    ASSIGN_OR_RETURN(const View view, FindView(transaction, name));
+    for (const std::string& location : view.locations())
+      transaction.Delete(keys::Location(location));
+    transaction.Delete(keys::View(name));
+    transaction.Delete(keys::ViewUuid(view.uuid()));
+    pointer = view.metadata_location();
+    return context_.outcomes.Remember(transaction, caller);
+  }));
+  log::Info("dropped view ", wire::ToString(name), ", whose pointer was ", pointer);
+  return absl::OkStatus();
+}
+
+}  // namespace firn::catalog

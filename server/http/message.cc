@@ -1,0 +1,75 @@
+#include "server/http/message.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+
+namespace firn::http {
+namespace {
+
+using Pair = std::pair<absl::string_view, absl::string_view>;
+
+std::vector<absl::string_view> ItemsOf(absl::string_view list) {
+  std::vector<absl::string_view> items = absl::StrSplit(list, ',', absl::SkipWhitespace());
+  for (absl::string_view& item : items) item = absl::StripAsciiWhitespace(item);
+  return items;
+}
+
+}  // namespace
+
+absl::string_view Request::header(const std::string& name) const {
+  const auto found = headers.find(name);
+  return found == headers.end() ? absl::string_view() : found->second;
+}
+
+std::optional<std::string> PercentDecode(absl::string_view text) {
+  std::string decoded;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] != '%') {
+      decoded += text[i] == '+' ? ' ' : text[i];
+      continue;
+    }
+    const absl::string_view digits = text.substr(i + 1, 2);
+    if (std::ranges::count_if(digits, absl::ascii_isxdigit) != 2) return std::nullopt;
+    decoded += absl::HexStringToBytes(digits);
+    i += 2;
+  }
+  return decoded;
+}
+
+std::optional<Fields> ParseQuery(absl::string_view query) {
+  Fields parameters;
+  for (const absl::string_view parameter : absl::StrSplit(query, '&', absl::SkipEmpty())) {
+    const Pair parts = absl::StrSplit(parameter, absl::MaxSplits('=', 1));
+    const std::optional<std::string> name = PercentDecode(parts.first);
+    const std::optional<std::string> value = PercentDecode(parts.second);
+    if (!name || !value) return std::nullopt;
+    parameters[*name] = *value;
+  }
+  return parameters;
+}
+
+bool AcceptsGzip(const Request& request) {
+  return std::ranges::any_of(
+      ItemsOf(request.header("accept-encoding")), [](absl::string_view item) {
+        const Pair parts = absl::StrSplit(item, absl::MaxSplits(';', 1));
+        double quality = 1;
+        const Pair weight = absl::StrSplit(parts.second, absl::MaxSplits('=', 1));
+        return absl::EqualsIgnoreCase(absl::StripAsciiWhitespace(parts.first), "gzip") &&
+               (parts.second.empty() || (absl::SimpleAtod(weight.second, &quality) && quality > 0));
+      });
+}
+
+bool HasCurrentCopy(const Request& request, absl::string_view etag) {
+  return std::ranges::any_of(ItemsOf(request.header("if-none-match")), [&](absl::string_view item) {
+    return item == "*" || absl::StripPrefix(item, "W/") == etag;
+  });
+}
+
+}  // namespace firn::http

@@ -1,0 +1,44 @@
+// HTTP requests and responses, apart from any library.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "absl/strings/string_view.h"
+
+namespace firn::http {
+
+using Fields = std::map<std::string, std::string, std::less<>>;
+
+struct Request {
+  // Empty if there is none. `name` is in lower case.
+  absl::string_view header(const std::string& name) const;
+
+  std::string method;
+  std::string path;   // Not decoded.
+  std::string query;  // Likewise.
+  Fields headers;     // Repeated ones are joined by commas.
+  std::string body;
+};
+
+struct Response {
+  int status = 200;
+  std::string body;
+  std::string content_type = "text/plain; charset=utf-8";
+  Fields headers;
+};
+
+// Decodes one part of a path or query as a form does, so `+` is a space: Java writes paths that
+// way. Nothing if a percent sign lacks its two digits.
+std::optional<std::string> PercentDecode(absl::string_view text);
+
+std::optional<Fields> ParseQuery(absl::string_view query);
+
+bool AcceptsGzip(const Request& request);
+
+// Whether If-None-Match names `etag`, which is in quotes.
+bool HasCurrentCopy(const Request& request, absl::string_view etag);
+
+}  // namespace firn::http

@@ -1,0 +1,112 @@
+#include "server/http/rest/call.h"
+
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "iceberg/compression.h"
+#include "server/base/limits.h"
+
+namespace firn::http::rest {
+
+using iceberg::Malformed;
+
+const std::string* Call::parameter(const std::string& key) const {
+  const auto found = parameters.find(key);
+  return found == parameters.end() ? nullptr : &found->second;
+}
+
+Json Call::body() const {
+  const absl::string_view encoding = request.header("content-encoding");
+  const bool zipped = absl::EqualsIgnoreCase(encoding, "gzip");
+  if (!zipped && !encoding.empty() && !absl::EqualsIgnoreCase(encoding, "identity")) {
+    throw Malformed("Content-Encoding ", Quoted(encoding), " is not supported");
+  }
+  const std::string unzipped = zipped ? iceberg::Gunzip(request.body) : "";
+  if (unzipped.size() > limits::kMaxBodyBytes) {
+    throw Malformed("the body decompresses to more than ", limits::kMaxBodyBytes >> 20, " MiB");
+  }
+  Json json = iceberg::ParseGivenJson(zipped ? unzipped : request.body);
+  if (!json.is_object()) throw Malformed("the body must be a JSON object");
+  return json;
+}
+
+v1::TableName Call::Named(std::string member) const {
+  v1::TableName named = name;
+  named.set_name(std::move(member));
+  return named;
+}
+
+Response Ok(const Json& body) { return {200, iceberg::Dump(body), "application/json"}; }
+
+Response OkWithMetadata(const std::string& location, const std::string& metadata) {
+  const std::string pointer =
+      location.empty() ? "" : absl::StrCat(R"("metadata-location":)", iceberg::Dump(location), ",");
+  return {200, absl::StrCat("{", pointer, R"("metadata":)", metadata, R"(,"config":{}})"),
+          "application/json"};
+}
+
+Reply NoContent(const absl::Status& status) {
+  RETURN_IF_ERROR(status);
+  return Response{204};
+}
+
+Reply ReplayNoContent(Call&, const records::Outcome&) { return Response{204}; }
+
+wire::Namespace SplitNamespace(absl::string_view text) {
+  const std::vector<std::string> parts = absl::StrSplit(text, '\x1f');
+  return {parts.begin(), parts.end()};
+}
+
+wire::Namespace DecodeNamespace(const Json& object) {
+  const auto parts = iceberg::RequiredListOf<std::string>(object, "namespace");
+  return {parts.begin(), parts.end()};
+}
+
+v1::TableName DecodeIdentifier(const Json& json) {
+  v1::TableName name;
+  *name.mutable_namespace_() = DecodeNamespace(json);
+  name.set_name(iceberg::Required<std::string>(json, "name"));
+  return name;
+}
+
+v1::RenameTableRequest DecodeRename(const Json& json) {
+  v1::RenameTableRequest rename;
+  *rename.mutable_table() = DecodeIdentifier(iceberg::Member(json, "source"));
+  *rename.mutable_new_name() = DecodeIdentifier(iceberg::Member(json, "destination"));
+  return rename;
+}
+
+Json Encode(const wire::Namespace& name) { return Json::array_t(name.begin(), name.end()); }
+
+Reply List(const Call& call, const char* key, PageReader read) {
+  int size = 0;
+  if (const std::string* text = call.parameter("pageSize");
+      text != nullptr && (!absl::SimpleAtoi(*text, &size) || size < 1)) {
+    return Invalid("pageSize must be a positive number, not ", Quoted(*text));
+  }
+  const std::string* asked = call.parameter("pageToken");
+  Json items = Json::array();
+  std::string token = asked != nullptr ? *asked : "";
+  do {
+    ASSIGN_OR_RETURN(token, read(asked != nullptr ? size : 0, token, items));
+  } while (asked == nullptr && !token.empty());
+  return Ok({{key, std::move(items)}, {"next-page-token", token.empty() ? Json() : Json(token)}});
+}
+
+Reply ListMembers(const Call& call, MemberLister list) {
+  v1::ListTablesRequest request;
+  *request.mutable_namespace_() = call.name.namespace_();
+  return List(
+      call, "identifiers",
+      [&](int size, const std::string& token, Json& items) -> absl::StatusOr<std::string> {
+        request.set_page_size(size);
+        request.set_page_token(token);
+        ASSIGN_OR_RETURN(const v1::ListTablesResponse page, list(request));
+        for (const v1::TableName& member : page.tables()) {
+          items.push_back({{"namespace", Encode(member.namespace_())}, {"name", member.name()}});
+        }
+        return page.next_page_token();
+      });
+}
+
+}  // namespace firn::http::rest

@@ -1,0 +1,70 @@
+#include "server/http/rest/errors.h"
+
+#include "absl/strings/match.h"
+#include "iceberg/json.h"
+
+namespace firn::http::rest {
+namespace {
+
+const char* UsualType(int status) {
+  switch (status) {
+    case 404:
+      return "NotFoundException";
+    case 405:
+      return "UnsupportedOperationException";
+    case 422:
+      return "UnprocessableEntityException";
+    case 500:
+      return "InternalServerError";
+    case 503:
+      return "ServiceUnavailableException";
+    default:
+      return "BadRequestException";
+  }
+}
+
+const char* InvalidType(absl::string_view message) {
+  // With this type Java leaves the snapshot's files alone; and it is what its own view check
+  // throws.
+  const bool illegal = absl::StartsWith(message, "Snapshot already exists") ||
+                       absl::StrContains(message, "Invalid view version");
+  return illegal ? "IllegalArgumentException" : "BadRequestException";
+}
+
+// The catalog starts these messages with the words that Iceberg's clients match.
+const char* MissingType(absl::string_view message) {
+  if (absl::StartsWith(message, "Namespace ")) return "NoSuchNamespaceException";
+  return absl::StartsWith(message, "View ") ? "NoSuchViewException" : "NoSuchTableException";
+}
+
+}  // namespace
+
+Response Error(int status, absl::string_view message, absl::string_view type) {
+  const iceberg::Json error = {{"message", std::string(message)},
+                               {"type", type.empty() ? UsualType(status) : std::string(type)},
+                               {"code", status}};
+  return {status, iceberg::Dump({{"error", error}}), "application/json"};
+}
+
+Response Error(const absl::Status& status, bool is_write) {
+  const absl::string_view message = status.message();
+  switch (status.code()) {
+    case absl::StatusCode::kInvalidArgument:
+      return Error(400, message, InvalidType(message));
+    case absl::StatusCode::kNotFound:
+      return Error(404, message, MissingType(message));
+    case absl::StatusCode::kAlreadyExists:
+      return Error(409, message, "AlreadyExistsException");
+    case absl::StatusCode::kFailedPrecondition:
+      if (absl::StartsWith(message, "Namespace "))
+        return Error(409, message, "NamespaceNotEmptyException");
+      [[fallthrough]];
+    case absl::StatusCode::kAborted:
+      return Error(409, message, "CommitFailedException");
+    default:
+      if (is_write) return Error(500, message, "CommitStateUnknownException");
+      return Error(absl::IsUnavailable(status) ? 503 : 500, message);
+  }
+}
+
+}  // namespace firn::http::rest

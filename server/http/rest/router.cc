@@ -1,0 +1,156 @@
+#include "server/http/rest/router.h"
+
+#include <set>
+
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "iceberg/compression.h"
+#include "server/base/digest.h"
+#include "server/base/limits.h"
+#include "server/base/log.h"
+#include "server/http/rest/call.h"
+#include "server/http/rest/errors.h"
+
+namespace firn::http::rest {
+namespace {
+
+using Segments = std::vector<absl::string_view>;
+
+// Below one packet's worth, compressing saves nothing.
+constexpr size_t kMinGzipBytes = 1400;
+constexpr size_t kPlanBytes = size_t{8} << 20;
+
+Reply GetConfig(Call& call);
+
+const std::vector<Route>& Routes() {
+  static const std::vector<Route> kRoutes = [] {
+    std::vector<Route> all = {{"GET", "config", GetConfig}};
+    for (const auto& some : {NamespaceRoutes(), TableRoutes(), ViewRoutes(), ScanRoutes()}) {
+      all.insert(all.end(), some.begin(), some.end());
+    }
+    return all;
+  }();
+  return kRoutes;
+}
+
+// There is one warehouse, whatever a client calls it.
+Reply GetConfig(Call&) {
+  Json endpoints = Json::array();
+  for (const Route& route : Routes()) {
+    if (route.handle == GetConfig) continue;
+    endpoints.push_back(absl::StrCat(route.method, " /v1/{prefix}/", route.path));
+  }
+  const int64_t minutes = absl::ToInt64Minutes(catalog::kIdempotencyLifetime);
+  return Ok({{"defaults", Json::object()},
+             {"overrides", Json::object()},
+             {"endpoints", std::move(endpoints)},
+             {"idempotency-key-lifetime", absl::StrCat("PT", minutes, "M")}});
+}
+
+bool Matches(const Route& route, const Segments& path) {
+  const Segments pattern = absl::StrSplit(route.path, '/');
+  return std::ranges::equal(pattern, path, [](absl::string_view wanted, absl::string_view given) {
+    return wanted.front() == '{' ? !given.empty() : wanted == given;
+  });
+}
+
+// The path was split before it is decoded, so a name may hold a slash.
+absl::Status ReadTarget(const Route& route, const Segments& path, Call& call) {
+  const Segments pattern = absl::StrSplit(route.path, '/');
+  for (size_t i = 0; i < path.size(); ++i) {
+    const std::optional<std::string> text = PercentDecode(path[i]);
+    if (!text) return Invalid(Quoted(path[i]), " is not percent-encoded");
+    if (pattern[i] == "{namespace}") *call.name.mutable_namespace_() = SplitNamespace(*text);
+    if (pattern[i] == "{table}" || pattern[i] == "{view}") call.name.set_name(*text);
+    if (pattern[i] == "{plan-id}") call.plan_id = *text;
+  }
+  // Engines look up whatever might be a name, such as a file's path, and go on only after a 404.
+  if (route.replay == nullptr && call.name.name().size() > limits::kMaxNameBytes) {
+    return absl::NotFoundError(absl::StrCat(pattern.back() == "{view}" ? "View" : "Table",
+                                            " does not exist: ", Quoted(call.name.name())));
+  }
+  std::optional<Fields> parameters = ParseQuery(call.request.query);
+  if (!parameters) return Invalid("the query is not percent-encoded");
+  call.parameters = *std::move(parameters);
+  return absl::OkStatus();
+}
+
+template <typename Handle>
+Reply Run(const Handle& handle) {
+  ASSIGN_OR_RETURN(Reply reply, iceberg::Parsing(handle));
+  return reply;
+}
+
+Reply RunOnce(const Route& route, Call& call) {
+  const Request& request = call.request;
+  const auto handle = [&] { return route.handle(call); };
+  const absl::string_view key = request.header("idempotency-key");
+  if (key.empty() || route.replay == nullptr) return Run(handle);
+  RETURN_IF_ERROR(catalog::CheckId(key, "Idempotency-Key"));
+  call.caller.idempotency_key = std::string(key);
+  call.caller.digest = Digest(
+      absl::StrCat(request.method, " ", request.path, "?", request.query, "\n", request.body));
+
+  Reply reply;
+  ASSIGN_OR_RETURN(const std::optional<records::Outcome> first,
+                   call.catalog.outcomes().Once(call.caller, [&] {
+                     reply = Run(handle);
+                     return reply.status();
+                   }));
+  if (!first) return reply;
+  if (first->digest() != call.caller.digest) {
+    return Error(422, "this Idempotency-Key has been used for a different request");
+  }
+  RETURN_IF_ERROR(absl::Status(static_cast<absl::StatusCode>(first->code()), first->message()));
+  return Run([&] { return route.replay(call, *first); });
+}
+
+Response Dispatch(Call call) {
+  const Request& request = call.request;
+  absl::string_view rest = request.path;
+  Segments path;
+  if (absl::ConsumePrefix(&rest, "/v1/")) path = absl::StrSplit(rest, '/');
+  std::set<absl::string_view> allowed;
+  for (const Route& route : Routes()) {
+    if (!Matches(route, path)) continue;
+    allowed.insert(route.method);
+    if (request.method != route.method) continue;
+    const absl::Status read = ReadTarget(route, path, call);
+    Reply reply = read.ok() ? RunOnce(route, call) : read;
+    return reply.ok() ? *std::move(reply) : Error(reply.status(), route.replay != nullptr);
+  }
+  if (allowed.empty())
+    return Error(404, absl::StrCat("there is no endpoint ", Quoted(request.path)));
+  Response refusal =
+      Error(405, absl::StrCat(Quoted(request.path), " does not take ", Quoted(request.method)));
+  refusal.headers["Allow"] = absl::StrJoin(allowed, ", ");
+  return refusal;
+}
+
+}  // namespace
+
+struct Router::State {
+  catalog::Catalog& catalog;
+  LruCache<std::string> plans{kPlanBytes};
+};
+
+Router::Router(catalog::Catalog& catalog) : state_(new State{catalog}) {}
+
+Router::~Router() = default;
+
+Response Router::Answer(const Request& request) {
+  Response response = Dispatch({state_->catalog, state_->plans, request});
+  if (response.status >= 500) log::Warning(request.method, " ", request.path, ": ", response.body);
+  log::Debug(request.method, " ", request.path, ": ", response.status);
+  if (response.body.size() >= kMinGzipBytes) {
+    response.headers["Vary"] = "Accept-Encoding";
+    if (AcceptsGzip(request)) {
+      response.body = iceberg::Gzip(response.body);
+      response.headers["Content-Encoding"] = "gzip";
+    }
+  }
+  return response;
+}
+
+}  // namespace firn::http::rest

@@ -1,0 +1,183 @@
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "iceberg/metadata_json.h"
+#include "iceberg/schema_json.h"
+#include "iceberg/updates_json.h"
+#include "server/base/digest.h"
+#include "server/base/log.h"
+#include "server/http/rest/call.h"
+#include "server/http/rest/writer.h"
+
+namespace firn::http::rest {
+namespace {
+
+using catalog::MetadataFile;
+using iceberg::Find;
+using iceberg::Optional;
+using iceberg::Required;
+
+// `snapshots` is `all` or `refs`.
+std::string EtagOf(const MetadataFile& file, absl::string_view snapshots = "all") {
+  const std::string state = absl::StrCat(file.metadata->definition.uuid, file.location, snapshots);
+  return absl::StrCat("\"", absl::BytesToHexString(Digest(state)), "\"");
+}
+
+Reply Describe(const absl::StatusOr<MetadataFile>& file) {
+  RETURN_IF_ERROR(file.status());
+  Response response = OkWithMetadata(file->location, *file->json);
+  response.headers["ETag"] = EtagOf(*file);
+  return response;
+}
+
+Reply Replay(Call& call, const records::Outcome& outcome) {
+  return Describe(call.catalog.tables().Reload(outcome));
+}
+
+Reply ListTables(Call& call) {
+  return ListMembers(call,
+                     [&](const auto& request) { return call.catalog.tables().List(request); });
+}
+
+iceberg::NewTable DecodeNewTable(const Json& body) {
+  iceberg::NewTable table{
+      .location = Optional<std::string>(body, "location").value_or(""),
+      .schema = iceberg::DecodeSchema(iceberg::Member(body, "schema")),
+      .properties =
+          Optional<iceberg::StringMap>(body, "properties").value_or(iceberg::StringMap())};
+  if (const Json* spec = Find(body, "partition-spec"))
+    table.spec = iceberg::DecodePartitionSpec(*spec);
+  if (const Json* order = Find(body, "write-order"))
+    table.sort_order = iceberg::DecodeSortOrder(*order);
+  // Java writers leave this to the catalog, and without it fall back to gzip.
+  table.properties.try_emplace("write.parquet.compression-codec", "zstd");
+  return table;
+}
+
+Reply Create(Call& call) {
+  const Json body = call.body();
+  const v1::TableName name = call.Named(Required<std::string>(body, "name"));
+  catalog::NewTables& tables = call.catalog.new_tables();
+  if (Optional<bool>(body, "stage-create").value_or(false)) {
+    ASSIGN_OR_RETURN(const iceberg::TableMetadata staged, tables.Stage(name, DecodeNewTable(body)));
+    return OkWithMetadata("", ToJson(staged));
+  }
+  call.caller.writer = WriterOf(call.request);
+  ASSIGN_OR_RETURN(const auto added, tables.Create(name, DecodeNewTable(body), call.caller));
+  return Describe(added.file);
+}
+
+Reply Register(Call& call) {
+  const Json body = call.body();
+  v1::RegisterTableRequest request;
+  *request.mutable_table() = call.Named(Required<std::string>(body, "name"));
+  request.set_metadata_location(Required<std::string>(body, "metadata-location"));
+  request.set_overwrite(Optional<bool>(body, "overwrite").value_or(false));
+  call.caller.writer = WriterOf(call.request);
+  ASSIGN_OR_RETURN(const auto added, call.catalog.new_tables().Register(request, call.caller));
+  return Describe(added.file);
+}
+
+Reply Load(Call& call) {
+  const std::string* asked = call.parameter("snapshots");
+  const std::string snapshots = asked != nullptr ? absl::AsciiStrToLower(*asked) : "all";
+  if (snapshots != "all" && snapshots != "refs") {
+    return Invalid("snapshots must be all or refs, not ", Quoted(snapshots));
+  }
+  ASSIGN_OR_RETURN(const MetadataFile file, call.catalog.tables().Load(call.name));
+  const std::string etag = EtagOf(file, snapshots);
+  Response response{304};
+  if (!HasCurrentCopy(call.request, etag)) {
+    response =
+        snapshots == "all"
+            ? OkWithMetadata(file.location, *file.json)
+            : OkWithMetadata(file.location, ToJson(file.metadata->WithoutUnnamedSnapshots()));
+  }
+  response.headers["ETag"] = etag;
+  return response;
+}
+
+Reply Exists(Call& call) { return NoContent(call.catalog.tables().Find(call.name)); }
+
+absl::StatusOr<std::vector<MetadataFile>> CommitAll(
+    Call& call, const std::vector<catalog::TableChange>& changes) {
+  call.caller.writer = WriterOf(call.request, changes);
+  return call.catalog.engine_commits().Commit(changes, call.caller);
+}
+
+Reply Commit(Call& call) {
+  ASSIGN_OR_RETURN(const auto files,
+                   CommitAll(call, {{call.name, iceberg::DecodeTableCommit(call.body())}}));
+  return Describe(files.front());
+}
+
+Reply CommitTransaction(Call& call) {
+  std::vector<catalog::TableChange> changes;
+  iceberg::ForEachElement(call.body(), "table-changes", [&](const Json& change) {
+    v1::TableName name = DecodeIdentifier(iceberg::Member(change, "identifier"));
+    changes.push_back({std::move(name), iceberg::DecodeTableCommit(change)});
+  });
+  return NoContent(CommitAll(call, changes).status());
+}
+
+// As in Iceberg's own catalogs, a purge leaves the files of a table that may share them.
+bool MayPurge(const Call& call) {
+  v1::GetTableRequest request;
+  *request.mutable_table() = call.name;
+  request.set_omit_pointer(true);
+  const absl::StatusOr<v1::GetTableResponse> found = call.catalog.tables().Get(request);
+  if (!found.ok()) return true;  // The drop will say why.
+  const auto& properties = found->table().properties();
+  return iceberg::BoolProperty({properties.begin(), properties.end()}, "gc.enabled", true);
+}
+
+Reply Drop(Call& call) {
+  v1::DropTableRequest request;
+  *request.mutable_table() = call.name;
+  if (const std::string* purge = call.parameter("purgeRequested")) {
+    // PyIceberg capitalises it.
+    const bool wanted = absl::EqualsIgnoreCase(*purge, "true");
+    if (!wanted && !absl::EqualsIgnoreCase(*purge, "false")) {
+      return Invalid("purgeRequested must be true or false, not ", Quoted(*purge));
+    }
+    request.set_purge(wanted && MayPurge(call));
+  }
+  return NoContent(call.catalog.tables().Drop(request, call.caller).status());
+}
+
+Reply Unregister(Call& call) {
+  return Describe(call.catalog.tables().Unregister(call.name, call.caller));
+}
+
+Reply Rename(Call& call) {
+  return NoContent(call.catalog.tables().Rename(DecodeRename(call.body()), call.caller).status());
+}
+
+Reply ReportMetrics(Call& call) {
+  const Json report = call.body();
+  const auto type = Required<std::string>(report, "report-type");
+  // Java reports the commits to a staged table before it exists, and would warn of a 404.
+  if (type != "commit-report") RETURN_IF_ERROR(call.catalog.tables().Find(call.name));
+  log::Debug(type, " on ", wire::ToString(call.name), ": ",
+             iceberg::Dump(report.value("metrics", Json())));
+  return Response{204};
+}
+
+}  // namespace
+
+std::vector<Route> TableRoutes() {
+  constexpr const char* kTable = "namespaces/{namespace}/tables/{table}";
+  return {{"GET", "namespaces/{namespace}/tables", ListTables},
+          {"POST", "namespaces/{namespace}/tables", Create, Replay},
+          {"POST", "namespaces/{namespace}/register", Register, Replay},
+          {"GET", kTable, Load},
+          {"HEAD", kTable, Exists},
+          {"POST", kTable, Commit, Replay},
+          {"DELETE", kTable, Drop, ReplayNoContent},
+          {"POST", "namespaces/{namespace}/tables/{table}/unregister", Unregister, Replay},
+          {"POST", "namespaces/{namespace}/tables/{table}/metrics", ReportMetrics},
+          {"POST", "tables/rename", Rename, ReplayNoContent},
+          {"POST", "transactions/commit", CommitTransaction, ReplayNoContent}};
+}
+
+}  // namespace firn::http::rest

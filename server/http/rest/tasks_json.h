@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+
+#include "iceberg/json.h"
+#include "server/catalog/scan_tasks.h"
+
+namespace firn::http::rest {
+
+// One answer's file scan tasks, and the delete files that they refer to.
+class TaskPage {
+ public:
+  // Data files get the stats of `stats_fields`. Each task carries `filter`, which Java requires.
+  TaskPage(const iceberg::TableDefinition& table, std::set<int32_t> stats_fields,
+           iceberg::Json filter);
+
+  void Add(const iceberg::DataFile& file, const catalog::Deletes& deletes);
+  bool is_full() const { return tasks_.size() >= capacity_; }
+
+  iceberg::Json Finish() &&;
+
+ private:
+  iceberg::Json Encode(const iceberg::DataFile& file) const;
+
+  const iceberg::TableDefinition& table_;
+  std::set<int32_t> stats_fields_;
+  iceberg::Json filter_;
+  size_t capacity_;
+  iceberg::Json::array_t tasks_;
+  iceberg::Json::array_t delete_files_;
+  std::map<iceberg::FileId, size_t> delete_places_;
+};
+
+}  // namespace firn::http::rest

@@ -1,0 +1,35 @@
+#include "server/http/rest/writer.h"
+
+#include <array>
+
+#include "server/base/limits.h"
+
+namespace firn::http::rest {
+namespace {
+
+// Where engines name a job, the most telling first.
+constexpr std::array kSummaryKeys = {"app-name", "spark.app.id", "flink.job-id",
+                                     "app-id",   "trino_user",   "engine-name"};
+
+absl::string_view FindName(const Request& request,
+                           const std::vector<catalog::TableChange>& changes) {
+  if (const absl::string_view given = request.header("x-firn-writer"); !given.empty()) return given;
+  for (const char* key : kSummaryKeys) {
+    for (const catalog::TableChange& change : changes) {
+      for (const auto* added : change.commit.All<iceberg::update::AddSnapshot>()) {
+        const iceberg::Properties& summary = added->snapshot.summary;
+        const auto found = summary.find(key);
+        if (found != summary.end() && !found->second.empty()) return found->second;
+      }
+    }
+  }
+  return request.header("user-agent");
+}
+
+}  // namespace
+
+std::string WriterOf(const Request& request, const std::vector<catalog::TableChange>& changes) {
+  return Abbreviate(Printable(FindName(request, changes)), limits::kMaxIdBytes);
+}
+
+}  // namespace firn::http::rest

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <functional>
+
+#include "server/http/listener.h"
+
+namespace firn::catalog {
+class Catalog;
+}
+
+namespace firn::http {
+
+// All that the HTTP port serves: Iceberg REST; /healthz, which says that the process runs; and
+// /readyz, which says that it takes work.
+Handlers Site(catalog::Catalog& catalog, std::function<absl::Status()> readiness);
+
+}  // namespace firn::http
