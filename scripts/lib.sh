@@ -37,11 +37,12 @@ build() {
   cmake --build --preset release --parallel "$(nproc)" --target "$@"
 }
 
-# Makes $VENV hold the Python packages of the tests and the linters.
+# Makes $VENV hold the Python packages that the named file lists.
 install_python_tools() {
+  local installed="$VENV/${1//\//-}"
   install_packages ca-certificates python3-venv
-  cmp -s tests/requirements.txt "$VENV/requirements.txt" && return 0
+  cmp -s "$1" "$installed" && return 0
   /usr/bin/python3 -m venv "$VENV"
-  "$VENV/bin/pip" install --quiet --requirement tests/requirements.txt
-  cp tests/requirements.txt "$VENV/requirements.txt"
+  "$VENV/bin/pip" install --quiet --use-pep517 --requirement "$1"
+  cp "$1" "$installed"
 }

@@ -1,7 +1,8 @@
 import pytest
 
-pytest.register_assert_rewrite("tables")
+pytest.register_assert_rewrite("rest", "tables")
 
+from rest import RestTable, ok  # noqa: E402
 from server import Server  # noqa: E402
 from tables import Table  # noqa: E402
 
@@ -32,3 +33,16 @@ def start_server(tmp_path):
 def table(server):
     """(id long, region string) by region, with A (eu, 1-10), B (eu, 11-20) and C (us, 21-30)."""
     return Table(server).create().fill()
+
+
+@pytest.fixture
+def unmade(server):
+    """The name of a table in a new namespace, over REST."""
+    return RestTable(Table(server))
+
+
+@pytest.fixture
+def made(unmade):
+    """An empty, unpartitioned (id long, region string), over REST."""
+    ok(unmade.create())
+    return unmade

@@ -6,9 +6,9 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from lake import ids, load, rows, write
 from pyiceberg.expressions import EqualTo, IsNull
 
+from lake import ids, load, rows, write
 from tables import COLUMNS, Table, append, at_once, change, local, position_delete, spec, where
 
 

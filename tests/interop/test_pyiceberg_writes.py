@@ -4,10 +4,10 @@ import json
 
 import pyarrow as pa
 import pytest
-from lake import ids, load, rows, write
 from pyiceberg.catalog.sql import SqlCatalog
 
 from contract import pb
+from lake import ids, load, rows, write
 from tables import Table, append, change, fresh_name, local, verdict, where
 
 ARROW = pa.schema([("id", pa.int64()), ("region", pa.string())])

@@ -8,6 +8,7 @@ import time
 import grpc
 
 from contract import BIN, Stub, pb
+from rest import Rest
 
 
 def eventually(condition, seconds=30):
@@ -43,6 +44,7 @@ class Server:
         self.address = f"127.0.0.1:{self.port}"
         self.channel = grpc.insecure_channel(self.address, [("grpc.use_local_subchannel_pool", 1)])
         self.stub = Stub(self.channel)
+        self.rest = Rest(self.http_port)
         return self
 
     def _ready(self):

@@ -1,12 +1,16 @@
 """Real Parquet files, and PyIceberg as their reader."""
 
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import pyarrow as pa
 from pyiceberg.conversions import to_bytes
 from pyiceberg.io.pyarrow import _dataframe_to_data_files
 from pyiceberg.table import StaticTable
 
 from contract import pb
-from tables import value
+from tables import append, value
 
 
 def load(table):
@@ -57,3 +61,28 @@ def rows(region, ids):
 def ids(iceberg, row_filter="true", snapshot_id=None):
     scan = iceberg.scan(row_filter, snapshot_id=snapshot_id)
     return sorted(scan.to_arrow()["id"].to_pylist())
+
+
+class Appender:
+    """Appends one row at a time over gRPC, each in a real file and with the next id, for as long
+    as its `with` block runs. The block fails if an append does."""
+
+    def __init__(self, table, region="eu", per_second=20):
+        self.count = 0
+        self._stop = threading.Event()
+        self._pool = ThreadPoolExecutor(1)
+        self._done = self._pool.submit(self._run, table, region, 1 / per_second)
+
+    def _run(self, table, region, interval):
+        iceberg, first, start = load(table), len(table.files()), time.monotonic()
+        while not self._stop.wait(start + self.count * interval - time.monotonic()):
+            table.commit(append(*write(iceberg, rows(region, [first + self.count]))))
+            self.count += 1
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._stop.set()
+        self._pool.shutdown()
+        self._done.result()

@@ -1,0 +1,59 @@
+"""Stock engines, set up as docs/engines.md says. All of them stay on loopback."""
+
+import os
+import sys
+
+import pytest
+from pyspark.sql import SparkSession
+
+from java import download
+from tables import Table
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        item.add_marker(pytest.mark.timeout(1200))
+
+
+@pytest.fixture
+def native(server):
+    """The gRPC side of a table that does not exist yet."""
+    return Table(server)
+
+
+@pytest.fixture(scope="session")
+def spark(server, tmp_path_factory):
+    os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
+    jar = download("org.apache.iceberg", "iceberg-spark-runtime-4.1_2.13", "1.12.0")
+    settings = {
+        "spark.driver.extraClassPath": jar,
+        "spark.driver.memory": "3g",
+        "spark.ui.enabled": False,
+        "spark.ui.showConsoleProgress": False,
+        "spark.sql.shuffle.partitions": 2,
+        "spark.sql.warehouse.dir": tmp_path_factory.mktemp("spark"),
+        "spark.sql.extensions": "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
+        "spark.sql.defaultCatalog": "firn",
+    }
+    for name, planning in {"firn": "client", "planned": "server"}.items():
+        catalog = f"spark.sql.catalog.{name}"
+        settings[catalog] = "org.apache.iceberg.spark.SparkCatalog"
+        settings[f"{catalog}.type"] = "rest"
+        settings[f"{catalog}.uri"] = server.rest.uri
+        settings[f"{catalog}.cache-enabled"] = False
+        settings[f"{catalog}.scan-planning-mode"] = planning
+    builder = SparkSession.builder.master("local[2]").appName("spark-job")
+    session = builder.config(map=settings).getOrCreate()
+    yield session
+    session.stop()
+
+
+@pytest.fixture
+def sql(spark, native):
+    """Runs a statement, in which $t is the test's table, and returns its rows in order."""
+
+    def run(statement):
+        statement = statement.replace("$t", str(native)).replace("$n", native.name.namespace[0])
+        return sorted((tuple(row) for row in spark.sql(statement).collect()), key=repr)
+
+    return run

@@ -1,0 +1,52 @@
+"""DuckDB's iceberg extension."""
+
+import importlib.resources
+
+import duckdb
+import pytest
+
+from lake import ids, load, rows, write
+from tables import append
+
+
+@pytest.fixture
+def run(server, native):
+    offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+    with duckdb.connect(config=offline) as connection:
+        for name in ("avro", "httpfs", "iceberg"):
+            (file,) = importlib.resources.files(f"duckdb_extension_{name}").rglob("*.duckdb_ext*")
+            connection.execute(f"LOAD '{file}'")
+        connection.execute(f"""ATTACH '' AS firn
+            (TYPE iceberg, ENDPOINT '{server.rest.uri}', AUTHORIZATION_TYPE 'none')""")
+        yield lambda statement: connection.execute(
+            statement.replace("$t", f"firn.{native}")
+        ).fetchall()
+
+
+def test_it_creates_and_changes_a_table(run, native):
+    run("CREATE TABLE $t AS SELECT range AS id, 'eu' AS region FROM range(1, 4)")
+    run("INSERT INTO $t VALUES (4, 'us')")
+    run("UPDATE $t SET id = 5 WHERE id = 1")
+    run("DELETE FROM $t WHERE id = 2")
+    assert run("SELECT id FROM $t ORDER BY id") == [(3,), (4,), (5,)]
+    assert ids(load(native)) == [3, 4, 5]
+    assert any(task.delete_files for task in native.tasks())
+    run("DROP TABLE $t")
+    assert list(native.server.call("ListTables", namespace=native.name.namespace).tables) == []
+
+
+def test_it_shares_a_table_with_grpc_writers(run, native):
+    iceberg = load(native.create())
+    native.commit(append(*write(iceberg, rows("eu", [1]) + rows("us", [2]))))
+    first = native.snapshot()["snapshot-id"]
+    run("INSERT INTO $t VALUES (3, 'eu')")
+    native.commit(append(*write(iceberg, rows("eu", [4]))))
+    assert run("SELECT sum(id) FROM $t WHERE region = 'eu'") == [(8,)]
+    assert run(f"SELECT sum(id) FROM $t AT (VERSION => {first})") == [(3,)]
+
+
+def test_a_transaction_spans_tables(run):
+    for name in ("$t", "$t2"):
+        run(f"CREATE TABLE {name} (id bigint)")
+    run("BEGIN; INSERT INTO $t VALUES (1); INSERT INTO $t2 VALUES (2); COMMIT")
+    assert run("SELECT * FROM $t, $t2") == [(1, 2)]

@@ -1,0 +1,32 @@
+package firn;
+
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.iceberg.catalog.Namespace;
+import org.apache.iceberg.rest.RESTCatalog;
+
+/** The server under test, whose address is in the system property `firn.uri`. */
+final class Firn {
+  private Firn() {}
+
+  static RESTCatalog connect(String name, Map<String, String> properties) {
+    Map<String, String> all = new HashMap<>(properties);
+    all.put("uri", Objects.requireNonNull(System.getProperty("firn.uri"), "firn.uri is not set"));
+    RESTCatalog catalog = new RESTCatalog();
+    catalog.setConf(new Configuration());
+    catalog.initialize(name, all);
+    return catalog;
+  }
+
+  /** Drops everything below `parent`. */
+  static void empty(RESTCatalog catalog, Namespace parent) {
+    for (Namespace child : catalog.listNamespaces(parent)) {
+      empty(catalog, child);
+      catalog.listViews(child).forEach(catalog::dropView);
+      catalog.listTables(child).forEach(catalog::dropTable);
+      catalog.dropNamespace(child);
+    }
+  }
+}

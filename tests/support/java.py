@@ -1,0 +1,38 @@
+"""Iceberg's Java library, from the Maven project in tests/java."""
+
+import os
+import subprocess
+from pathlib import Path
+from xml.etree import ElementTree
+
+from contract import ROOT
+
+PROJECT = ROOT / "tests" / "java"
+BUILD = ROOT / "build" / "java"
+CACHE = Path(os.environ.get("FIRN_CACHE", Path.home() / ".cache" / "firn"))
+
+
+def maven(*arguments):
+    command = ["mvn", "--batch-mode", "--quiet", *arguments]
+    result = subprocess.run(command, cwd=PROJECT, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stdout[-20_000:] + result.stderr
+
+
+def download(group, name, version, kind="jar"):
+    """One file from Maven, without its dependencies."""
+    file = CACHE / "downloads" / f"{name}-{version}.{kind}"
+    if not file.exists():
+        artifact = f"-Dartifact={group}:{name}:{version}:{kind}"
+        maven("dependency:copy", artifact, f"-DoutputDirectory={file.parent}")
+    return file
+
+
+def junit(name, server, temporary):
+    """Runs a test class against the server, and returns how many of its tests ran and the names
+    of those that did not."""
+    options = f"-Dfirn.uri={server.rest.uri} -Djava.io.tmpdir={temporary}"
+    maven("test", f"-Dtest={name}", f"-DargLine={options}")
+    report = ElementTree.parse(BUILD / "surefire-reports" / f"TEST-firn.{name}.xml")
+    cases = report.findall("testcase")
+    skipped = {case.get("name") for case in cases if case.find("skipped") is not None}
+    return len(cases) - len(skipped), skipped
