@@ -46,8 +46,10 @@ absl::Status CheckIds(const std::vector<T>& items, Id id_of, int32_t in_use, con
 template <typename T, typename Id>
 absl::StatusOr<int32_t> Resolve(const std::vector<T>& items, Id id_of, int32_t id,
                                 std::optional<int32_t> last_added, const char* what) {
-  if (id == kLastAdded && !last_added) return Invalid("no ", what, " has been added");
-  if (id == kLastAdded) id = *last_added;
+  if (id == kLastAdded) {
+    if (!last_added) return Invalid("no ", what, " has been added");
+    id = *last_added;
+  }
   if (FindById(items, id, id_of) != nullptr) return id;
   if (id < 0 || id >= NextId(items, id_of, 0)) return Invalid("there is no ", what, " ", id);
   return absl::AbortedError(absl::StrCat(what, " ", id, " has been removed"));

@@ -208,8 +208,9 @@ absl::Status MetadataBuilder::AddSnapshot(Snapshot snapshot) {
   if (snapshot.schema_id && table.FindSchema(*snapshot.schema_id) == nullptr) {
     return absl::AbortedError(absl::StrCat("schema ", *snapshot.schema_id, " has been removed"));
   }
-  if (table.format_version > 1 && snapshot.manifest_list.empty())
+  if (table.format_version > 1 && snapshot.manifest_list.empty()) {
     return Invalid("'manifest-list' is missing");
+  }
   if (table.format_version == 1) snapshot.sequence_number = 0;
   RETURN_IF_ERROR(CheckNumbers(snapshot));
   added_snapshots_.push_back(snapshot.id);
@@ -262,7 +263,7 @@ void MetadataBuilder::RemoveSnapshots(const std::vector<int64_t>& ids) {
   std::erase_if(table_.partition_statistics, goes);
   // Earlier entries go too, or time travel would take the gap for the entry before it.
   std::vector<SnapshotLogEntry>& log = table_.snapshot_log;
-  log.erase(log.begin(), std::find_if(log.rbegin(), log.rend(), goes).base());
+  log.erase(log.begin(), std::ranges::find_if(log.rbegin(), log.rend(), goes).base());
 }
 
 absl::Status MetadataBuilder::SetRef(const std::string& name, SnapshotRef ref) {

@@ -177,8 +177,9 @@ std::string ToJson(const TableMetadata& metadata) {
   }
   json["statistics"] = EncodeAll(metadata.statistics);
   json["partition-statistics"] = EncodeAll(metadata.partition_statistics);
-  if (!metadata.encryption_keys.empty())
+  if (!metadata.encryption_keys.empty()) {
     json["encryption-keys"] = EncodeAll(metadata.encryption_keys);
+  }
   return Dump(json);
 }
 

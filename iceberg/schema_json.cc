@@ -25,8 +25,9 @@ Json RespellNested(Json value, const Type& type) {
   };
   for (const Field& field : type.fields) {
     if (type.id == TypeId::kStruct) {
-      if (const auto part = value.find(absl::StrCat(field.id)); part != value.end())
+      if (const auto part = value.find(absl::StrCat(field.id)); part != value.end()) {
         respell(*part, field);
+      }
     } else if (const std::string list = field.name + "s";
                type.id == TypeId::kList || value.contains(list)) {
       for (Json& part : type.id == TypeId::kList ? value : value[list]) respell(part, field);

@@ -46,13 +46,15 @@ Statistics DecodeNewStatistics(const Json& json) {
 template <typename Update>
 Update DecodeShared(const std::string& action, const Json& json) {
   if (action == "assign-uuid") return AssignUuid{RequiredUuid(json, "uuid")};
-  if (action == "upgrade-format-version")
+  if (action == "upgrade-format-version") {
     return UpgradeFormatVersion{Required<int32_t>(json, "format-version")};
+  }
   if (action == "add-schema") return AddSchema{DecodeSchema(Member(json, "schema"))};
   if (action == "set-location") return SetLocation{Required<std::string>(json, "location")};
   if (action == "set-properties") return SetProperties{Required<StringMap>(json, "updates")};
-  if (action == "remove-properties")
+  if (action == "remove-properties") {
     return RemoveProperties{RequiredListOf<std::string>(json, "removals")};
+  }
   throw Malformed("unknown action ", Quoted(action));
 }
 
@@ -67,8 +69,9 @@ TableUpdate DecodeTableUpdate(const Json& json) {
   if (action == "add-snapshot") return AddSnapshot{DecodeNewSnapshot(Member(json, "snapshot"))};
   if (action == "set-snapshot-ref") return SetSnapshotRef{text("ref-name"), DecodeRef(json)};
   if (action == "remove-snapshot-ref") return RemoveSnapshotRef{text("ref-name")};
-  if (action == "remove-snapshots")
+  if (action == "remove-snapshots") {
     return RemoveSnapshots{RequiredListOf<int64_t>(json, "snapshot-ids")};
+  }
   if (action == "set-current-schema") return SetCurrentSchema{id("schema-id")};
   if (action == "remove-schemas") return RemoveSchemas{ids("schema-ids")};
   if (action == "add-spec") return AddSpec{DecodePartitionSpec(Member(json, "spec"))};
@@ -82,20 +85,24 @@ TableUpdate DecodeTableUpdate(const Json& json) {
     return SetStatistics{kOfPartitions,
                          DecodePartitionStatistics(Member(json, "partition-statistics"))};
   }
-  if (action == "remove-partition-statistics")
+  if (action == "remove-partition-statistics") {
     return RemoveStatistics{kOfPartitions, snapshot_id()};
-  if (action == "add-encryption-key")
+  }
+  if (action == "add-encryption-key") {
     return AddEncryptionKey{DecodeEncryptionKey(Member(json, "encryption-key"))};
+  }
   if (action == "remove-encryption-key") return RemoveEncryptionKey{text("key-id")};
   return DecodeShared<TableUpdate>(action, json);
 }
 
 ViewUpdate DecodeViewUpdate(const Json& json) {
   const auto action = Required<std::string>(json, "action");
-  if (action == "add-view-version")
+  if (action == "add-view-version") {
     return AddViewVersion{DecodeViewVersion(Member(json, "view-version"))};
-  if (action == "set-current-view-version")
+  }
+  if (action == "set-current-view-version") {
     return SetCurrentViewVersion{Required<int32_t>(json, "view-version-id")};
+  }
   return DecodeShared<ViewUpdate>(action, json);
 }
 
@@ -132,8 +139,9 @@ void DecodeRequirement(const Json& json, Requirements& requirements) {
 
 // An update without what an engine makes anew for each attempt.
 std::string IntentOf(const TableUpdate& update, const Json& json) {
-  if (const auto* added = std::get_if<AddSnapshot>(&update))
+  if (const auto* added = std::get_if<AddSnapshot>(&update)) {
     return absl::StrCat(added->snapshot.id);
+  }
   return std::holds_alternative<SetStatistics>(update) ? "statistics" : Dump(json);
 }
 

@@ -115,7 +115,7 @@ class ViewBuilder {
     const auto is_gone = [&](const ViewLogEntry& entry) {
       return FindById(view_.versions, entry.version_id, &ViewVersion::id) == nullptr;
     };
-    log.erase(log.begin(), std::find_if(log.rbegin(), log.rend(), is_gone).base());
+    log.erase(log.begin(), std::ranges::find_if(log.rbegin(), log.rend(), is_gone).base());
     return absl::OkStatus();
   }
 

@@ -21,8 +21,9 @@ using iceberg::update::AddSnapshot;
 // Java tells the loser of a race to create a table by these words.
 absl::Status AsUnmet(const absl::Status& status) {
   absl::string_view rest = status.message();
-  if (!absl::IsAlreadyExists(status) || !absl::ConsumePrefix(&rest, "Table already exists"))
+  if (!absl::IsAlreadyExists(status) || !absl::ConsumePrefix(&rest, "Table already exists")) {
     return status;
+  }
   return absl::AbortedError(absl::StrCat("Requirement failed: table already exists", rest));
 }
 
@@ -106,16 +107,18 @@ absl::Status EngineCommits::Draft(const Request& request, Part& part) {
   const iceberg::TableMetadata& base = *part.before.metadata;
   ASSIGN_OR_RETURN(part.commit_id, EngineReceipts::IdOf(commit, &table));
   // With a key, the client has said whether this is a resend.
-  if (part.commit_id.empty() && request.caller.idempotency_key.empty())
+  if (part.commit_id.empty() && request.caller.idempotency_key.empty()) {
     part.commit_id = request.receipts.IdByContent(commit);
+  }
   ASSIGN_OR_RETURN(const auto receipt, table.FindReceipt(part.commit_id));
 
   std::vector<int64_t> new_snapshots;
   for (const AddSnapshot* added : commit.All<AddSnapshot>()) {
     const int64_t id = new_snapshots.emplace_back(added->snapshot.id);
     // Not ABORTED, on which the writer would retry, find the id, and roll the table back to it.
-    if (receipt || base.FindSnapshot(id) != nullptr)
+    if (receipt || base.FindSnapshot(id) != nullptr) {
       return Invalid("Snapshot already exists for id: ", id);
+    }
   }
   const auto apply = [&] { return commit.ApplyTo(base, part.before.location, context_.NowMs()); };
   if (absl::Status unmet = commit.requirements.Check(base); !unmet.ok()) {

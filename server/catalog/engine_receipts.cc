@@ -55,8 +55,9 @@ absl::StatusOr<Evidence> FindEvidence(Context& context, const TableChange& chang
     ASSIGN_OR_RETURN(const auto receipt, target.table->FindReceipt(id));
     if (receipt) return receipt->digest() == digest ? Evidence::kReceipt : Evidence::kNone;
     // Without a receipt, nothing says that the commit was sent under this name.
-    if (keys::TableName(target.table->head().name()) != keys::TableName(change.name))
+    if (keys::TableName(target.table->head().name()) != keys::TableName(change.name)) {
       return Evidence::kNone;
+    }
   }
   // It may be older than the history that is kept, or the table may have moved in or out since.
   const absl::StatusOr<MetadataFile> file = context.metadata_files.Load(target.pointer);
@@ -108,8 +109,9 @@ absl::StatusOr<std::optional<std::vector<MetadataFile>>> EngineReceipts::FindLan
     if (target.pointer.empty()) continue;
     absl::StatusOr<MetadataFile> file = target.table ? tables.Load(target.table->uuid())
                                                      : context.metadata_files.Load(target.pointer);
-    if (!file.ok())
+    if (!file.ok()) {
       return absl::UnavailableError(absl::StrCat("committed, but ", file.status().message()));
+    }
     files.push_back(*std::move(file));
   }
   return files;

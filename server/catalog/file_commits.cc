@@ -65,10 +65,10 @@ struct FileCommits::Part {
   v1::CommitResponse response;
 
   // Of the latest attempt.
-  std::optional<TableView> table;
+  std::unique_ptr<const TableView> table;
   Definition definition;
-  std::optional<Validation> validation;
-  std::optional<FileDraft> draft;
+  std::unique_ptr<const Validation> validation;
+  std::unique_ptr<const FileDraft> draft;
   int64_t backlog = 0;
 };
 
@@ -130,7 +130,7 @@ absl::Status FileCommits::Attempt(Parts parts) {
     RETURN_IF_ERROR(CheckName(part.request->table(), "table"));
     absl::StatusOr<TableView> table = TableView::Open(state, part.request->table());
     RETURN_IF_ERROR(part.About(table.status()));
-    part.table = *std::move(table);
+    part.table = std::make_unique<const TableView>(*std::move(table));
     RETURN_IF_ERROR(part.About(FindReplay(part)));
   }
   const auto is_replay = [](const Part& part) { return part.response.replayed(); };
@@ -177,9 +177,11 @@ absl::Status FileCommits::Judge(Part& part) {
   }
   if (turns_.IsLeased(table.head())) return Stale();
   ASSIGN_OR_RETURN(part.definition, context_.definitions.Newest(table));
-  ASSIGN_OR_RETURN(part.validation, Validation::Begin(context_, table, request.base(),
-                                                      request.change(), request.stream().app_id()));
-  part.draft.emplace(request, part.validation->change());
+  ASSIGN_OR_RETURN(Validation validation,
+                   Validation::Begin(context_, table, request.base(), request.change(),
+                                     request.stream().app_id()));
+  part.validation = std::make_unique<const Validation>(std::move(validation));
+  part.draft = std::make_unique<const FileDraft>(request, part.validation->change());
   return absl::OkStatus();
 }
 

@@ -69,8 +69,9 @@ absl::Status Scan(const TableView& table, int64_t version,
                   absl::FunctionRef<absl::Status(DataFile)> visit, const Place* from) {
   const std::string prefix = table.keys().Files();
   store::Range rest = store::Range::Prefix(prefix);
-  if (from != nullptr)
+  if (from != nullptr) {
     rest.begin = table.keys().File(from->partition_key, true, {from->path}).At(0);
+  }
   std::string partition;  // The key of the one being read.
   for (bool skipping = true; skipping;) {
     skipping = false;

@@ -82,8 +82,9 @@ absl::StatusOr<v1::UpdateNamespaceResponse> Namespaces::Update(
                            for (const std::string& key : request.remove_properties()) {
                              if (properties.erase(key) > 0) outcome.add_removed_keys(key);
                            }
-                           for (const auto& [key, value] : request.set_properties())
+                           for (const auto& [key, value] : request.set_properties()) {
                              properties[key] = value;
+                           }
                            RETURN_IF_ERROR(
                                CheckMap(properties, limits::kMaxPropertyBytes, "set_properties"));
                            transaction.Put(keys::Namespace(request.namespace_()), record);

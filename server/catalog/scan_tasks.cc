@@ -93,8 +93,9 @@ absl::Status TaskScan::InManifests(const warehouse::Warehouse& warehouse,
   for (const ManifestFile& manifest : manifests) {
     RETURN_IF_ERROR(ForEachLiveEntry(warehouse, definition, manifest, [&](ManifestEntry entry) {
       DataFile& file = entry.file;
-      if (file.is_data())
+      if (file.is_data()) {
         return filter.MightMatch(file) ? visit(file, deletes.For(file)) : absl::OkStatus();
+      }
       deletes.Add(std::move(file));
       return absl::OkStatus();
     }));

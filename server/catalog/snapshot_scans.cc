@@ -52,7 +52,7 @@ absl::StatusOr<PinnedScan> SnapshotScans::Pin(const v1::TableName& name, const S
   PinnedScan scan{table.uuid(), table.head().definition_version(), definition->current_schema_id,
                   table.version(), target};
   if (target.snapshot_id) {
-    RETURN_IF_ERROR(PinSnapshot(scan));
+    RETURN_IF_ERROR(PinSnapshot(*target.snapshot_id, scan));
     return scan;
   }
   ASSIGN_OR_RETURN(table, indexer_.Index(table, scan.version));
@@ -64,10 +64,9 @@ absl::StatusOr<PinnedScan> SnapshotScans::Pin(const v1::TableName& name, const S
   return scan;
 }
 
-absl::Status SnapshotScans::PinSnapshot(PinnedScan& scan) {
+absl::Status SnapshotScans::PinSnapshot(int64_t id, PinnedScan& scan) {
   ASSIGN_OR_RETURN(const MetadataFile file, tables_.Load(scan.table_uuid));
-  ASSIGN_OR_RETURN(const Snapshot* snapshot,
-                   FindSnapshot(*file.metadata, *scan.target.snapshot_id));
+  ASSIGN_OR_RETURN(const Snapshot* snapshot, FindSnapshot(*file.metadata, id));
   ASSIGN_OR_RETURN(const TableView table, TableView::Open(context_.store, scan.table_uuid));
   ASSIGN_OR_RETURN(const Definition definition, context_.definitions.Newest(table));
   scan.definition_version = table.head().definition_version();
@@ -86,12 +85,12 @@ absl::Status SnapshotScans::PinSnapshot(PinnedScan& scan) {
 
 absl::StatusOr<SnapshotScans::Cursor> SnapshotScans::Open(const v1::TableName& name,
                                                           const PinnedScan& scan) {
-  const absl::Status gone =
-      absl::OutOfRangeError("the state that the scan reads is no longer kept");
+  absl::Status gone = absl::OutOfRangeError("the state that the scan reads is no longer kept");
   ASSIGN_OR_RETURN(const TableView table, context_.Open(name));
   if (table.uuid() != scan.table_uuid || scan.version > table.head().indexed_version()) return gone;
-  if (scan.version != 0 || !scan.target.snapshot_id)
+  if (scan.version != 0 || !scan.target.snapshot_id) {
     RETURN_IF_ERROR(CheckFilesAreKnown(table, scan.version));
+  }
   const absl::StatusOr<Definition> definition =
       context_.definitions.SetBy(table, scan.definition_version);
   if (absl::IsDataLoss(definition.status())) return gone;

@@ -67,7 +67,7 @@ class SnapshotScans {
   absl::StatusOr<Cursor> Open(const v1::TableName& name, const PinnedScan& scan);
 
  private:
-  absl::Status PinSnapshot(PinnedScan& scan);
+  absl::Status PinSnapshot(int64_t id, PinnedScan& scan);
 
   Context& context_;
   Indexer& indexer_;

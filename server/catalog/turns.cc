@@ -39,8 +39,9 @@ absl::Status Turns::WithCurrentMetadata(const std::set<std::string>& uuids,
     Views views;
     for (const std::string& uuid : uuids) {
       ASSIGN_OR_RETURN(TableView table, publisher_.PublishNewest(uuid));
-      if (table.head().published_version() == table.version())
+      if (table.head().published_version() == table.version()) {
         views.emplace(uuid, std::move(table));
+      }
     }
     if (views.size() < uuids.size()) continue;
     if (absl::Status status = attempt(views); !IsStale(status)) return status;

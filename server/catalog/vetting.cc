@@ -71,11 +71,13 @@ absl::StatusOr<Effect> Vet(Context& context, Indexer& indexer, const TableView& 
   for (const auto& [name, ref] : after.refs) {
     if (drops_spec) at_risk.insert(ref.snapshot_id);
   }
-  for (const int64_t id : at_risk)
+  for (const int64_t id : at_risk) {
     RETURN_IF_ERROR(CheckSpecsOfFiles(context.warehouse, next, after.FindSnapshot(id)));
+  }
   if (next.location != before.location) RETURN_IF_ERROR(CheckNewLocation(context, next));
-  if (next.properties != before.properties)
+  if (next.properties != before.properties) {
     RETURN_IF_ERROR(CheckWritePaths(context, next.properties, {next.uuid}));
+  }
   return Effect{operation, drops_spec || !compatible.ok()};
 }
 

@@ -99,8 +99,9 @@ absl::StatusOr<View> Views::Save(const v1::TableName& name, const View* before,
   view.set_metadata_location(location);
   if (location.empty()) {
     const std::string folder = FolderOf(metadata);
-    if (before == nullptr || !before->metadata_location().starts_with(folder))
+    if (before == nullptr || !before->metadata_location().starts_with(folder)) {
       RETURN_IF_ERROR(CheckWritable(context_, folder));
+    }
     view.set_metadata_location(NewMetadataLocation(folder, metadata.current_version_id));
     RETURN_IF_ERROR(context_.warehouse.Write(view.metadata_location(), view.json()));
   }
@@ -120,8 +121,9 @@ absl::StatusOr<View> Views::Save(const v1::TableName& name, const View* before,
     transaction.Put(keys::View(name), view);
     return context_.outcomes.Remember(transaction, caller, OutcomeWith(view.metadata_location()));
   });
-  if (location.empty() && !MayHaveLanded(saved))
+  if (location.empty() && !MayHaveLanded(saved)) {
     context_.metadata_files.Discard(view.metadata_location());
+  }
   RETURN_IF_ERROR(saved);
   return view;
 }
@@ -145,8 +147,9 @@ absl::Status Views::Drop(const v1::TableName& name, const Caller& caller) {
   RETURN_IF_ERROR(context_.pipeline.Run([&](Transaction& transaction) -> absl::Status {
     RETURN_IF_ERROR(GuardNames(transaction));
     ASSIGN_OR_RETURN(const View view, FindView(transaction, name));
-    for (const std::string& location : view.locations())
+    for (const std::string& location : view.locations()) {
       transaction.Delete(keys::Location(location));
+    }
     transaction.Delete(keys::View(name));
     transaction.Delete(keys::ViewUuid(view.uuid()));
     pointer = view.metadata_location();

@@ -47,8 +47,9 @@ constexpr size_t kReadBytes = 16 << 10;
 Request ToRequest(beast::http::request<beast::http::string_body> message) {
   std::string target = message.target();
   // As it is sent to a proxy.
-  if (target.starts_with("http://") || target.starts_with("https://"))
+  if (target.starts_with("http://") || target.starts_with("https://")) {
     target.erase(0, target.find('/', target.find(':') + 3));
+  }
   const size_t mark = target.find('?');
   Request request{.method = message.method_string(),
                   .path = target.substr(0, mark),

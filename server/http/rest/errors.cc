@@ -56,8 +56,9 @@ Response Error(const absl::Status& status, bool is_write) {
     case absl::StatusCode::kAlreadyExists:
       return Error(409, message, "AlreadyExistsException");
     case absl::StatusCode::kFailedPrecondition:
-      if (absl::StartsWith(message, "Namespace "))
+      if (absl::StartsWith(message, "Namespace ")) {
         return Error(409, message, "NamespaceNotEmptyException");
+      }
       [[fallthrough]];
     case absl::StatusCode::kAborted:
       return Error(409, message, "CommitFailedException");

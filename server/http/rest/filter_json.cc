@@ -82,8 +82,9 @@ std::optional<v1::Value> ReadValue(const Json& given, const Type& type) {
   absl::StatusOr<iceberg::Literal> literal = iceberg::ParseLiteral(type, text);
   if (!literal.ok() && type.has_zone()) {
     // PyIceberg leaves out the offset of UTC.
-    if (auto in_utc = iceberg::ParseLiteral(type, text + "+00:00"); in_utc.ok())
+    if (auto in_utc = iceberg::ParseLiteral(type, text + "+00:00"); in_utc.ok()) {
       literal = std::move(in_utc);
+    }
   }
   // A number or a time that is too fine for the column is no mistake.
   if (!literal.ok() && std::ranges::any_of(text, absl::ascii_isdigit)) return std::nullopt;
@@ -96,8 +97,9 @@ std::optional<Type> ReadTerm(const FilterReader& reader, const Json& term, Compa
   if (Is(term, "transform")) {
     const auto transform = iceberg::Transform::Parse(Required<std::string>(term, "transform"));
     const std::optional<Type> source = ReadTerm(reader, Member(term, "term"), out);
-    if (!source || !out.transform().empty() || !transform.CheckApplies(*source).ok())
+    if (!source || !out.transform().empty() || !transform.CheckApplies(*source).ok()) {
       return std::nullopt;
+    }
     out.set_transform(transform.name());
     return transform.ResultType(*source);
   }
@@ -126,8 +128,9 @@ std::optional<Comparison> ReadComparison(const FilterReader& reader, const Json&
     term = &Member(json, "left");
     values = {&Member(json, "right")};
     if (!IsReference(*term)) {
-      if (!IsReference(*values[0]) || op.swapped == Comparison::OPERATOR_UNSPECIFIED)
+      if (!IsReference(*values[0]) || op.swapped == Comparison::OPERATOR_UNSPECIFIED) {
         return std::nullopt;
+      }
       std::swap(term, values[0]);
       out.set_op(op.swapped);
     }
@@ -170,8 +173,9 @@ v1::Predicate FilterReader::Read(const Json& filter, bool negated) const {
   v1::Predicate out;
   if (type == "and" || type == "or") {
     auto& list = (type == "and") != negated ? *out.mutable_all_of() : *out.mutable_any_of();
-    for (const char* side : {"left", "right"})
+    for (const char* side : {"left", "right"}) {
       *list.add_operands() = Read(Member(filter, side), negated);
+    }
     return out;
   }
   std::optional<Comparison> comparison = ReadComparison(*this, filter, FindOperator(type));

@@ -41,8 +41,9 @@ Reply ListNamespaces(Call& call) {
                 request.set_page_size(size);
                 request.set_page_token(token);
                 ASSIGN_OR_RETURN(const auto page, call.catalog.namespaces().List(request));
-                for (const auto& child : page.namespaces())
+                for (const auto& child : page.namespaces()) {
                   items.push_back(Encode(child.namespace_()));
+                }
                 return page.next_page_token();
               });
 }

@@ -120,8 +120,9 @@ Response Dispatch(Call call) {
     Reply reply = read.ok() ? RunOnce(route, call) : read;
     return reply.ok() ? *std::move(reply) : Error(reply.status(), route.replay != nullptr);
   }
-  if (allowed.empty())
+  if (allowed.empty()) {
     return Error(404, absl::StrCat("there is no endpoint ", Quoted(request.path)));
+  }
   Response refusal =
       Error(405, absl::StrCat(Quoted(request.path), " does not take ", Quoted(request.method)));
   refusal.headers["Allow"] = absl::StrJoin(allowed, ", ");

@@ -45,10 +45,12 @@ iceberg::NewTable DecodeNewTable(const Json& body) {
       .schema = iceberg::DecodeSchema(iceberg::Member(body, "schema")),
       .properties =
           Optional<iceberg::StringMap>(body, "properties").value_or(iceberg::StringMap())};
-  if (const Json* spec = Find(body, "partition-spec"))
+  if (const Json* spec = Find(body, "partition-spec")) {
     table.spec = iceberg::DecodePartitionSpec(*spec);
-  if (const Json* order = Find(body, "write-order"))
+  }
+  if (const Json* order = Find(body, "write-order")) {
     table.sort_order = iceberg::DecodeSortOrder(*order);
+  }
   // Java writers leave this to the catalog, and without it fall back to gzip.
   table.properties.try_emplace("write.parquet.compression-codec", "zstd");
   return table;
