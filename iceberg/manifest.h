@@ -62,4 +62,8 @@ struct ManifestFile {
   void Count(const ManifestEntry& entry);
 };
 
+// Gives the data manifests that have no first row id one each, in order and from `first_row_id`, as
+// the first snapshot after an upgrade to format 3 must. Returns how many rows that numbers.
+int64_t NumberRows(std::vector<ManifestFile>& manifests, int64_t first_row_id);
+
 }  // namespace firn::iceberg

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "iceberg/literal.h"
+#include "iceberg/data_file.h"
 
 namespace firn::iceberg {
 
@@ -18,6 +18,10 @@ struct Partition {
 // Keys are equal exactly when the spec calls the partitions equal, even after a type is promoted.
 // They sort by spec and then by value, and none is a prefix of another. Stores keep these keys.
 std::string PartitionKey(int32_t spec_id, const std::vector<Literal>& values);
+
+inline std::string PartitionKey(const DataFile& file) {
+  return PartitionKey(file.spec_id, file.partition);
+}
 
 // Consumes a key from the front of `bytes`.
 absl::StatusOr<Partition> TakePartitionKey(absl::string_view& bytes);

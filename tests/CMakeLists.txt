@@ -6,15 +6,21 @@ function(firn_test name)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   # Tests take far longer to optimise than to run.
   target_compile_options(${name} PRIVATE -O0)
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 endfunction()
 
 firn_test(unit_tests
   SOURCES
     unit/catalog_test.cc unit/file_filter_property_test.cc unit/file_filter_test.cc
     unit/literal_test.cc unit/manifest_test.cc unit/pipeline_test.cc unit/store_test.cc
-    unit/transform_test.cc
+    unit/transform_test.cc unit/validation_cost_test.cc
   PRIVATE firn_catalog ${ROCKSDB_LIBRARY})
+
+firn_test(model_tests
+  SOURCES
+    model/history.cc model/isolation_test.cc model/jobs.cc model/lake.cc model/oracle.cc
+    model/published.cc
+  PRIVATE firn_catalog)
 
 firn_test(client_tests SOURCES e2e/client_test.cc PRIVATE Firn::client firn_wire)
 target_compile_definitions(client_tests PRIVATE FIRN_SERVER="$<TARGET_FILE:firn-server>")

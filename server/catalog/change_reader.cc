@@ -26,10 +26,6 @@ absl::StatusOr<Expression> ReadPredicate(const v1::Change& change, const iceberg
   return Expression::Constant(change.operation() != v1::OPERATION_APPEND);
 }
 
-std::string PartitionOf(const DataFile& file) {
-  return iceberg::PartitionKey(file.spec_id, file.partition);
-}
-
 int64_t DataRows(const std::vector<DataFile>& files) {
   int64_t rows = 0;
   for (const DataFile& file : files) {
@@ -133,53 +129,44 @@ class ChangeReader {
   }
 
   absl::Status ReadTargets() {
-    absl::flat_hash_set<std::string> whole_partitions;
     for (const DataFile& file : out_.added) {
       if (file.content != Content::kPositionDeletes) continue;
-      if (!file.target().empty()) {
-        RETURN_IF_ERROR(ReadNamedTarget(file));
-      } else if (whole_partitions.insert(PartitionOf(file)).second) {
-        ASSIGN_OR_RETURN(std::vector<DataFile> files,
-                         file_index::InPartition(table_, PartitionOf(file), true, base_.version));
-        for (DataFile& target : files) RETURN_IF_ERROR(AddTarget(std::move(target)));
+      RETURN_IF_ERROR(file.target().empty() ? ReadTargetPartition(PartitionKey(file))
+                                            : ReadNamedTarget(file));
+    }
+    for (const DataFile& file : out_.removed) {
+      if (file.is_data() &&
+          (targeted_.contains(file.path) || out_.target_partitions.contains(PartitionKey(file)))) {
+        return Invalid("add_files has a delete for ", Quoted(file.path),
+                       ", which is being removed");
       }
     }
     return absl::OkStatus();
+  }
+
+  // An empty one adds nothing to T.
+  absl::Status ReadTargetPartition(const std::string& partition) {
+    if (out_.target_partitions.contains(partition)) return absl::OkStatus();
+    return file_index::InPartition(table_, partition, true, base_.version, [&](const DataFile&) {
+      out_.target_partitions.insert(partition);
+      return false;
+    });
   }
 
   absl::Status ReadNamedTarget(const DataFile& deletes) {
     ASSIGN_OR_RETURN(DataFile target, FindData(std::string(deletes.target()), "add_files"));
-    const std::string partition = PartitionOf(target);
-    if (partition != PartitionOf(deletes)) {
+    if (PartitionKey(target) != PartitionKey(deletes)) {
       return Invalid("add_files: ", Quoted(deletes.path), " is not in its target's partition");
     }
+    const bool is_first = targeted_.insert(target.path).second;
     if (deletes.is_deletion_vector()) {
-      RETURN_IF_ERROR(NoteKeptVectors(partition));
-      if (!has_vector_.insert(target.path).second) {
+      ASSIGN_OR_RETURN(const auto older,
+                       file_index::FindVector(table_, target.path, base_.version));
+      if (!is_first || (older && !removed_.contains(older->id()))) {
         return Invalid("add_files: ", Quoted(target.path), " would have two deletion vectors");
       }
     }
-    return AddTarget(std::move(target));
-  }
-
-  absl::Status NoteKeptVectors(const std::string& partition) {
-    if (!searched_partitions_.insert(partition).second) return absl::OkStatus();
-    ASSIGN_OR_RETURN(const std::vector<DataFile> files,
-                     file_index::InPartition(table_, partition, false, base_.version));
-    for (const DataFile& file : files) {
-      if (file.is_deletion_vector() && !removed_.contains(file.id())) {
-        has_vector_.emplace(file.target());
-      }
-    }
-    return absl::OkStatus();
-  }
-
-  absl::Status AddTarget(DataFile target) {
-    if (removed_.contains(target.id())) {
-      return Invalid("add_files has a delete for ", Quoted(target.path),
-                     ", which is being removed");
-    }
-    if (targeted_.insert(target.path).second) out_.targets.push_back(std::move(target));
+    if (is_first) out_.targets.push_back(std::move(target));
     return absl::OkStatus();
   }
 
@@ -207,8 +194,6 @@ class ChangeReader {
   absl::flat_hash_set<FileId> added_;
   absl::flat_hash_set<FileId> removed_;
   absl::flat_hash_set<std::string> targeted_;
-  absl::flat_hash_set<std::string> has_vector_;
-  absl::flat_hash_set<std::string> searched_partitions_;
 };
 
 }  // namespace

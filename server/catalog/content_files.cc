@@ -255,7 +255,10 @@ v1::ContentFile ToContentFile(const DataFile& file, const TableDefinition& table
   if (file.content_offset) out.set_content_offset(*file.content_offset);
   if (file.content_size_bytes) out.set_content_size_bytes(*file.content_size_bytes);
   if (file.sort_order_id) out.set_sort_order_id(*file.sort_order_id);
-  if (file.first_row_id) out.set_first_row_id(*file.first_row_id);
+  if (file.first_row_id) {
+    out.set_first_row_id(*file.first_row_id);
+    out.set_sequence_number(file.sequence_number);
+  }
   return out;
 }
 

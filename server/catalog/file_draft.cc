@@ -17,21 +17,12 @@ using iceberg::DataFile;
 // A deletion vector goes with its data file.
 absl::Status RemoveOrphanedVectors(const TableView& table, const conflict::Change& change,
                                    records::Delta& delta) {
-  if (change.table->format_version < 3 || !table.head().has_had_deletes()) return absl::OkStatus();
   std::set<iceberg::FileId> removed;
-  std::set<std::string> partitions;
-  for (const records::File& file : delta.removed()) {
-    removed.insert(IdOf(file));
-    partitions.insert(file.partition_key());
-  }
-  for (const std::string& partition : partitions) {
-    ASSIGN_OR_RETURN(const std::vector<DataFile> deletes,
-                     file_index::InPartition(table, partition, false, table.version()));
-    for (const DataFile& file : deletes) {
-      if (file.is_deletion_vector() && removed.contains({std::string(file.target())}) &&
-          !removed.contains(file.id())) {
-        *delta.add_removed() = ToRecord(file);
-      }
+  for (const DataFile& file : change.removed) removed.insert(file.id());
+  for (const DataFile& file : change.removed) {
+    ASSIGN_OR_RETURN(const auto vector, file_index::FindVector(table, file.path, table.version()));
+    if (vector && file.is_data() && !removed.contains(vector->id())) {
+      *delta.add_removed() = ToRecord(*vector);
     }
   }
   return absl::OkStatus();
@@ -40,11 +31,12 @@ absl::Status RemoveOrphanedVectors(const TableView& table, const conflict::Chang
 // Gives the commit its sequence number, and its rows their ids.
 absl::Status Number(const conflict::Change& change, records::Head& head, records::LogEntry& entry,
                     records::Delta& delta) {
-  const int format = change.table->format_version;
+  const int format = head.format_version();  // It may have been upgraded since the base.
   if (format > 1) head.set_last_sequence_number(SaturatingAdd(head.last_sequence_number(), 1));
   head.set_main_sequence_number(head.last_sequence_number());
   entry.set_first_row_id(head.next_row_id());
-  if (format > 2) {
+  if (format > 2 && head.unnumbered_rows() > 0) {
+    head.set_numbered_version(head.version() + 1);
     head.set_next_row_id(SaturatingAdd(head.next_row_id(), head.unnumbered_rows()));
     head.clear_unnumbered_rows();
   }

@@ -26,6 +26,8 @@ Stay* StayAt(records::PathHistory& history, int64_t version) {
   return nullptr;
 }
 
+bool IsVector(const records::File& file) { return !IsData(file) && file.has_content_offset(); }
+
 std::string RowKey(const TableView& table, const FileId& id, const Stay& stay) {
   return table.keys().File(stay.partition_key(), stay.is_data(), id).At(stay.life().added());
 }
@@ -50,18 +52,33 @@ absl::StatusOr<std::optional<DataFile>> Find(const TableView& table, const FileI
   return FromRecord(row.file());
 }
 
-absl::StatusOr<std::vector<DataFile>> InPartition(const TableView& table,
-                                                  const std::string& partition_key, bool data,
-                                                  int64_t version) {
-  std::vector<DataFile> files;
-  RETURN_IF_ERROR(ScanRows<records::IndexedFile>(
+absl::StatusOr<std::optional<DataFile>> FindVector(const TableView& table,
+                                                   const std::string& data_path, int64_t version) {
+  if (!table.head().has_had_deletes()) return std::nullopt;
+  // A file has one vector at a time, so only the last to be added can be live.
+  ASSIGN_OR_RETURN(
+      const auto last,
+      FirstRow<records::Vector>(table.reader(), table.keys().Vectors(data_path).Between(0, version),
+                                store::Order::kDescending));
+  if (!last) return std::nullopt;
+  ASSIGN_OR_RETURN(std::optional<DataFile> vector,
+                   Find(table, {last->record.path(), last->record.offset()}, version));
+  return vector && vector->target() == data_path ? vector : std::nullopt;
+}
+
+absl::Status InPartition(const TableView& table, const std::string& partition_key, bool data,
+                         int64_t version, absl::FunctionRef<bool(DataFile)> visit) {
+  return ScanRows<records::IndexedFile>(
       table.reader(), store::Range::Prefix(table.keys().FilesIn(partition_key, data)),
       [&](absl::string_view, const records::IndexedFile& row) -> absl::StatusOr<bool> {
         if (!IsLive(row.life(), version)) return true;
-        ASSIGN_OR_RETURN(files.emplace_back(), FromRecord(row.file()));
-        return true;
-      }));
-  return files;
+        ASSIGN_OR_RETURN(DataFile file, FromRecord(row.file()));
+        return visit(std::move(file));
+      });
+}
+
+bool KnowsRowIds(const TableView& table, int64_t version) {
+  return table.head().unnumbered_rows() == 0 && version >= table.head().numbered_version();
 }
 
 absl::Status Scan(const TableView& table, int64_t version,
@@ -113,6 +130,12 @@ absl::Status Add(TableEdit& table, const records::File& file, int64_t version) {
   table.transaction().Put(RowKey(table, id, stay), row);
   table.transaction().Put(table.keys().Path(id), history);
   if (!stay.is_data()) table.mutable_head().set_has_had_deletes(true);
+  if (IsVector(file)) {
+    records::Vector vector;
+    vector.set_path(id.path);
+    vector.set_offset(id.offset);
+    table.transaction().Put(table.keys().Vectors(file.referenced_data_file()).At(version), vector);
+  }
   return absl::OkStatus();
 }
 
@@ -129,12 +152,30 @@ absl::Status Remove(TableEdit& table, const FileId& id, int64_t version) {
   return absl::OkStatus();
 }
 
-absl::Status Forget(TableEdit& table, const FileId& id, int64_t version) {
+absl::Status Renumber(TableEdit& table, const records::File& file, int64_t version) {
+  const FileId id = IdOf(file);
+  ASSIGN_OR_RETURN(records::PathHistory history, ReadHistory(table, id));
+  const Stay* stay = StayAt(history, version);
+  if (stay == nullptr) return absl::OkStatus();
+  records::IndexedFile row;
+  *row.mutable_life() = stay->life();
+  *row.mutable_file() = file;
+  table.transaction().Put(RowKey(table, id, *stay), row);
+  table.mutable_head().set_numbered_version(version);
+  return absl::OkStatus();
+}
+
+absl::Status Forget(TableEdit& table, const records::File& file, int64_t version) {
+  const FileId id = IdOf(file);
   ASSIGN_OR_RETURN(const records::PathHistory history, ReadHistory(table, id));
   records::PathHistory kept;
   for (const Stay& stay : history.stays()) {
     if (stay.life().removed() != 0 && stay.life().removed() <= version) {
       table.transaction().Delete(RowKey(table, id, stay));
+      if (IsVector(file)) {
+        table.transaction().Delete(
+            table.keys().Vectors(file.referenced_data_file()).At(stay.life().added()));
+      }
     } else {
       *kept.add_stays() = stay;
     }

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "iceberg/data_file.h"
 #include "iceberg/partition_key.h"
@@ -19,10 +18,17 @@ absl::StatusOr<std::optional<int64_t>> AddedAt(const TableView& table, const ice
 absl::StatusOr<std::optional<iceberg::DataFile>> Find(const TableView& table,
                                                       const iceberg::FileId& id, int64_t version);
 
-// The live data files, or delete files, of one partition.
-absl::StatusOr<std::vector<iceberg::DataFile>> InPartition(const TableView& table,
-                                                           const std::string& partition_key,
-                                                           bool data, int64_t version);
+// The live deletion vector of a data file.
+absl::StatusOr<std::optional<iceberg::DataFile>> FindVector(const TableView& table,
+                                                            const std::string& data_path,
+                                                            int64_t version);
+
+// Visits the live data files, or delete files, of one partition, until `visit` returns false.
+absl::Status InPartition(const TableView& table, const std::string& partition_key, bool data,
+                         int64_t version, absl::FunctionRef<bool(iceberg::DataFile)> visit);
+
+// Whether the row ids that the index has are those that the files had at `version`.
+bool KnowsRowIds(const TableView& table, int64_t version);
 
 // A data file's place in the order of a scan.
 struct Place {
@@ -37,11 +43,13 @@ absl::Status Scan(const TableView& table, int64_t version,
                   absl::FunctionRef<absl::Status(iceberg::DataFile)> visit,
                   const Place* from = nullptr);
 
-// These two take effect from `version`, and do nothing if they have been done already.
+// These three take effect from `version`, and do nothing if they have been done already.
 absl::Status Add(TableEdit& table, const records::File& file, int64_t version);
 absl::Status Remove(TableEdit& table, const iceberg::FileId& id, int64_t version);
+// Gives a live file the first row id that `file` has.
+absl::Status Renumber(TableEdit& table, const records::File& file, int64_t version);
 
 // Deletes what is known of the file up to its removal at `version`.
-absl::Status Forget(TableEdit& table, const iceberg::FileId& id, int64_t version);
+absl::Status Forget(TableEdit& table, const records::File& file, int64_t version);
 
 }  // namespace firn::catalog::file_index

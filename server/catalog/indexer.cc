@@ -2,130 +2,16 @@
 
 #include <algorithm>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "server/base/log.h"
+#include "server/catalog/differences.h"
 #include "server/catalog/file_index.h"
 #include "server/catalog/file_record.h"
-#include "server/catalog/manifests.h"
-#include "util/arithmetic.h"
 
 namespace firn::catalog {
 namespace {
 
-using iceberg::ManifestFile;
-using Manifests = std::vector<ManifestFile>;
-using FilesById = absl::flat_hash_map<iceberg::FileId, records::File>;
-
 // A table that is registered with a million files must not stall the pipeline.
 constexpr int kFilesPerStep = 5000;
-
-struct Difference {
-  records::Delta delta;
-  int64_t unnumbered_rows = 0;
-  bool has_duplicates = false;
-};
-
-// Otherwise it was removed and added again, and the index must hear of both.
-bool IsSameFile(const records::File& a, const records::File& b) {
-  return a.partition_key() == b.partition_key() && a.sequence_number() == b.sequence_number() &&
-         a.record_count() == b.record_count() && a.size_bytes() == b.size_bytes();
-}
-
-class Differ {
- public:
-  Differ(const warehouse::Warehouse& warehouse, const iceberg::TableDefinition& table)
-      : warehouse_(warehouse), table_(table) {}
-
-  // Reads only the manifests that one of the two snapshots lacks.
-  absl::StatusOr<records::Delta> FromSnapshot(const records::SnapshotFiles& snapshot,
-                                              const Manifests& after) {
-    ASSIGN_OR_RETURN(const Manifests before, ListManifests(warehouse_, table_, snapshot));
-    ASSIGN_OR_RETURN(FilesById old_files, Read(Without(before, after)));
-    return Compare(std::move(old_files), Without(after, before));
-  }
-
-  absl::StatusOr<records::Delta> FromIndex(const TableView& table, const Manifests& after) {
-    FilesById old_files;
-    RETURN_IF_ERROR(file_index::Scan(
-        table, table.head().indexed_version(), [](const iceberg::Partition&) { return true; },
-        [&](const iceberg::DataFile& file) {
-          old_files.emplace(file.id(), ToRecord(file));
-          return absl::OkStatus();
-        }));
-    return Compare(std::move(old_files), after);
-  }
-
-  bool saw_duplicate() const { return saw_duplicate_; }
-
- private:
-  static Manifests Without(Manifests manifests, const Manifests& others) {
-    absl::flat_hash_set<absl::string_view> paths;
-    for (const ManifestFile& other : others) paths.insert(other.path);
-    std::erase_if(manifests,
-                  [&](const ManifestFile& manifest) { return paths.contains(manifest.path); });
-    return manifests;
-  }
-
-  absl::StatusOr<FilesById> Read(const Manifests& manifests) {
-    FilesById files;
-    for (const ManifestFile& manifest : manifests) {
-      RETURN_IF_ERROR(
-          ForEachLiveEntry(warehouse_, table_, manifest, [&](const iceberg::ManifestEntry& entry) {
-            saw_duplicate_ |= !files.emplace(entry.file.id(), ToRecord(entry.file)).second;
-            return absl::OkStatus();
-          }));
-    }
-    return files;
-  }
-
-  absl::StatusOr<records::Delta> Compare(FilesById old_files, const Manifests& manifests) {
-    ASSIGN_OR_RETURN(FilesById new_files, Read(manifests));
-    records::Delta delta;
-    for (auto& [id, file] : new_files) {
-      const auto old = old_files.find(id);
-      if (old != old_files.end() && IsSameFile(old->second, file)) {
-        old_files.erase(old);
-      } else {
-        delta.add_added()->Swap(&file);
-      }
-    }
-    for (auto& [id, file] : old_files) delta.add_removed()->Swap(&file);
-    return delta;
-  }
-
-  const warehouse::Warehouse& warehouse_;
-  const iceberg::TableDefinition& table_;
-  bool saw_duplicate_ = false;
-};
-
-absl::StatusOr<Difference> FindDifference(Context& context, const TableView& table,
-                                          const records::LogEntry& entry) {
-  ASSIGN_OR_RETURN(const Definition definition,
-                   context.definitions.SetBy(table, entry.definition_version()));
-  ASSIGN_OR_RETURN(const Manifests after,
-                   ListManifests(context.warehouse, *definition, entry.pointer().main_after()));
-  Differ differ(context.warehouse, *definition);
-  absl::StatusOr<records::Delta> delta = absl::DataLossError("the parent is no guide");
-  const records::Head& head = table.head();
-  if (head.last_gap_version() != head.indexed_version() && !head.has_had_duplicates() &&
-      !entry.pointer().needs_full_indexing()) {
-    delta = differ.FromSnapshot(entry.pointer().main_before(), after);
-  }
-  // The parent's manifests may have been expired already.
-  if (absl::IsDataLoss(delta.status())) delta = differ.FromIndex(table, after);
-  RETURN_IF_ERROR(delta.status());
-
-  Difference difference{.delta = *std::move(delta), .has_duplicates = differ.saw_duplicate()};
-  difference.delta.set_operation(entry.info().operation());
-  for (const ManifestFile& manifest : after) {
-    if (manifest.holds_deletes || (manifest.first_row_id && definition->format_version >= 3)) {
-      continue;
-    }
-    difference.unnumbered_rows = SaturatingAdd(difference.unnumbered_rows, manifest.live_rows());
-  }
-  return difference;
-}
 
 using Edit = absl::FunctionRef<absl::Status(TableEdit&)>;
 
@@ -152,20 +38,22 @@ absl::Status Apply(Context& context, const TableView& table, records::LogEntry e
     edit.transaction().Put(edit.keys().Deltas().At(version), kept);
     edit.transaction().Put(edit.keys().Log().At(version), entry);
     edit.mutable_head().set_indexed_version(version);
+    if (edit.head().unnumbered_rows() > 0) edit.mutable_head().set_numbered_version(version);
     edit.mutable_head().set_unnumbered_rows(difference.unnumbered_rows);
     if (difference.has_duplicates) edit.mutable_head().set_has_had_duplicates(true);
     if (entry.pointer().is_gap()) edit.mutable_head().set_last_gap_version(version);
   };
-  const int total = delta.removed_size() + delta.added_size();
+  const int changed = delta.removed_size() + delta.added_size();
+  const auto apply = [&](TableEdit& edit, int i) {
+    if (i < delta.removed_size()) return file_index::Remove(edit, IdOf(delta.removed(i)), version);
+    if (i < changed) return file_index::Add(edit, delta.added(i - delta.removed_size()), version);
+    return file_index::Renumber(edit, difference.renumbered[i - changed], version);
+  };
+  const int total = changed + static_cast<int>(difference.renumbered.size());
   for (int begin = 0; begin == 0 || begin < total; begin += kFilesPerStep) {
     const int end = std::min(total, begin + kFilesPerStep);
     RETURN_IF_ERROR(Step(context, table, version, [&](TableEdit& edit) -> absl::Status {
-      for (int i = begin; i < end; ++i) {
-        RETURN_IF_ERROR(
-            i < delta.removed_size()
-                ? file_index::Remove(edit, IdOf(delta.removed(i)), version)
-                : file_index::Add(edit, delta.added(i - delta.removed_size()), version));
-      }
+      for (int i = begin; i < end; ++i) RETURN_IF_ERROR(apply(edit, i));
       if (end == total) finish(edit);
       return absl::OkStatus();
     }));

@@ -76,4 +76,8 @@ Series Table::File(const std::string& partition_key, bool data, const iceberg::F
 
 std::string Table::Path(const iceberg::FileId& id) const { return prefix_ + 'p' + Encode(id); }
 
+Series Table::Vectors(const std::string& data_path) const {
+  return Series(prefix_ + 'v' + data_path + '\0');
+}
+
 }  // namespace firn::catalog::keys

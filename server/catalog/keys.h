@@ -83,6 +83,8 @@ class Table {
   Series File(const std::string& partition_key, bool data, const iceberg::FileId& id) const;
   // PathHistory.
   std::string Path(const iceberg::FileId& id) const;
+  // Vector: the deletion vector that was added for the data file at that version.
+  Series Vectors(const std::string& data_path) const;
 
  private:
   std::string prefix_;

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "absl/time/time.h"
+#include "server/conflict/rule.h"
 
 namespace firn::catalog {
 
@@ -12,6 +14,8 @@ struct Options {
   // How many of a table's appends may be waiting to be published before commits are refused.
   // A commit that needs a snapshot of its own counts as ten.
   int64_t max_backlog = 100'000;
+  // For tests that prove their checks can fail. No flag sets it.
+  std::optional<conflict::Rule> waived_rule;
 };
 
 }  // namespace firn::catalog

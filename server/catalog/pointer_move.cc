@@ -66,11 +66,13 @@ absl::Status PointerMove::Apply(TableEdit& table, absl::Time now) const {
   *pointer.mutable_main_before() = head.published_main();
   *pointer.mutable_main_after() = FilesOf(main);
   pointer.set_needs_full_indexing(full_indexing);
-  // After an upgrade the indexer must count the rows that have no ids yet.
-  const bool nothing_to_index =
-      !full_indexing && head.indexed_version() == head.version() &&
-      IsSame(pointer.main_before(), pointer.main_after()) &&
-      (main == nullptr || head.format_version() == metadata.definition.format_version);
+  const bool upgrades = head.format_version() < 3 && metadata.definition.format_version >= 3;
+  // After an upgrade the indexer must work out the ids that older rows are to get.
+  const bool renumbers = (main != nullptr && upgrades) ||
+                         (head.unnumbered_rows() > 0 && metadata.next_row_id > head.next_row_id());
+  const bool nothing_to_index = !full_indexing && !renumbers &&
+                                head.indexed_version() == head.version() &&
+                                IsSame(pointer.main_before(), pointer.main_after());
 
   RETURN_IF_ERROR(
       ClaimLocation(table.transaction(), table.uuid(), location_, *head.mutable_locations()));
@@ -82,6 +84,7 @@ absl::Status PointerMove::Apply(TableEdit& table, absl::Time now) const {
   head.set_last_sequence_number(
       std::max(head.last_sequence_number(), metadata.last_sequence_number));
   head.set_next_row_id(std::max(head.next_row_id(), metadata.next_row_id));
+  entry.set_next_row_id(head.next_row_id());
   table.Append(std::move(entry), digest_, now);
   head.set_published_version(head.version());
   head.set_last_pointer_version(head.version());

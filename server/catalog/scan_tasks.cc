@@ -39,12 +39,10 @@ absl::Status HoldDeletes(const TableView& table, const iceberg::TableDefinition&
                          int64_t version, const std::string& partition, bool global,
                          HeldDeletes& held) {
   if (!table.head().has_had_deletes()) return absl::OkStatus();
-  ASSIGN_OR_RETURN(std::vector<DataFile> deletes,
-                   file_index::InPartition(table, partition, false, version));
-  for (DataFile& file : deletes) {
+  return file_index::InPartition(table, partition, false, version, [&](DataFile file) {
     if (conflict::IsGlobal(file, definition) == global) held.Add(std::move(file));
-  }
-  return absl::OkStatus();
+    return true;
+  });
 }
 
 }  // namespace
@@ -77,6 +75,7 @@ absl::Status TaskScan::InIndex(const TableView& table, int64_t version,
           return absl::OkStatus();
         }
         if (!filter.MightMatch(file)) return absl::OkStatus();
+        if (!file_index::KnowsRowIds(table, version)) file.first_row_id.reset();
         Deletes deletes = local.For(file);
         for (const DataFile* applying : global.For(file)) deletes.push_back(applying);
         return visit(file, deletes);

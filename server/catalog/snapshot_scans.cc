@@ -79,7 +79,10 @@ absl::Status SnapshotScans::PinSnapshot(int64_t id, PinnedScan& scan) {
   if (scan.target.after_snapshot_id) return absl::OkStatus();
   ASSIGN_OR_RETURN(const int64_t version, FindVersion(table, snapshot->id));
   const absl::StatusOr<TableView> indexed = indexer_.Index(table, version);
-  if (indexed.ok() && CheckFilesAreKnown(*indexed, version).ok()) scan.version = version;
+  if (indexed.ok() && CheckFilesAreKnown(*indexed, version).ok() &&
+      file_index::KnowsRowIds(*indexed, version)) {
+    scan.version = version;
+  }
   return absl::OkStatus();
 }
 

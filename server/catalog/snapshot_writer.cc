@@ -7,7 +7,6 @@
 #include "absl/hash/hash.h"
 #include "server/catalog/manifests.h"
 #include "server/catalog/metadata_files.h"
-#include "util/arithmetic.h"
 #include "util/status.h"
 #include "util/text.h"
 #include "util/uuid.h"
@@ -55,17 +54,9 @@ SnapshotWriter::SnapshotWriter(Workspace& workspace, const iceberg::Snapshot& sn
   // A manifest that holds only DELETED entries matters only to its own snapshot.
   std::erase_if(inherited_,
                 [](const ManifestFile& manifest) { return manifest.live_files() == 0; });
-  NumberInheritedRows();
-}
-
-// The first commit after an upgrade to format 3 has set aside these ids, before those of its files.
-void SnapshotWriter::NumberInheritedRows() {
-  if (!snapshot_.first_row_id) return;
-  int64_t next = *snapshot_.first_row_id;
-  for (ManifestFile& manifest : inherited_) {
-    if (manifest.holds_deletes || manifest.first_row_id) continue;
-    manifest.first_row_id = std::exchange(next, SaturatingAdd(next, manifest.live_rows()));
-  }
+  // The first commit after an upgrade to format 3 has set aside these ids, before those of its
+  // files.
+  if (snapshot.first_row_id) NumberRows(inherited_, *snapshot.first_row_id);
 }
 
 absl::Status SnapshotWriter::Add(DataFile file) {

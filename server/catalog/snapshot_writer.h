@@ -47,7 +47,6 @@ class SnapshotWriter {
     std::vector<size_t> hashes;
   };
 
-  void NumberInheritedRows();
   absl::StatusOr<bool> MightHold(const iceberg::ManifestFile& manifest,
                                  const std::vector<size_t>& hashes);
   // Copies a manifest's live entries to our own, marking the doomed ones as deleted.

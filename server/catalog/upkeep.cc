@@ -5,7 +5,6 @@
 #include "server/base/limits.h"
 #include "server/base/log.h"
 #include "server/catalog/file_index.h"
-#include "server/catalog/file_record.h"
 #include "server/catalog/names.h"
 
 namespace firn::catalog {
@@ -49,7 +48,7 @@ absl::Status DropOldest(TableEdit& table, const records::LogEntry& next) {
                    FindRow<records::Delta>(transaction, keys.Deltas().At(oldest + 1)));
   if (delta) {
     for (const records::File& file : delta->removed()) {
-      RETURN_IF_ERROR(file_index::Forget(table, IdOf(file), oldest + 1));
+      RETURN_IF_ERROR(file_index::Forget(table, file, oldest + 1));
     }
   }
   // A stream's last mark never expires.

@@ -5,27 +5,13 @@
 #include "absl/strings/match.h"
 #include "server/base/digest.h"
 #include "server/catalog/file_index.h"
-#include "server/catalog/file_record.h"
+#include "server/catalog/rivals.h"
 
 namespace firn::catalog {
 namespace {
 
 using conflict::Rule;
 using iceberg::DataFile;
-
-absl::StatusOr<conflict::Rival> ReadRival(const TableView& table, int64_t version,
-                                          const records::Delta& delta) {
-  conflict::Rival rival{.version = version, .operation = delta.operation()};
-  ASSIGN_OR_RETURN(rival.added, FromRecords(delta.added()));
-  ASSIGN_OR_RETURN(rival.removed, FromRecords(delta.removed()));
-  for (const DataFile& file : rival.added) {
-    if (file.target().empty()) continue;
-    ASSIGN_OR_RETURN(std::optional<DataFile> target,
-                     file_index::Find(table, {std::string(file.target())}, version));
-    if (target) rival.targets.push_back(*std::move(target));
-  }
-  return rival;
-}
 
 // Rules 4 and 5, as far as they concern the base.
 absl::StatusOr<Base> ResolveBase(Context& context, const TableView& table,
@@ -112,7 +98,7 @@ Validation::Validation(Context& context, const TableView& table, int64_t base_ve
       judged_version_(table.version()),
       app_id_(std::move(app_id)),
       change_(std::make_unique<const conflict::Change>(std::move(change))),
-      judge_(*change_) {}
+      judge_(*change_, context.options.waived_rule) {}
 
 absl::Status Validation::Finish(const TableView& table) const {
   const records::Head& head = table.head();
@@ -172,8 +158,8 @@ absl::Status Validation::ConsiderFiles(const TableView& table, int64_t first, in
   return ScanRows<records::Delta>(
       table.reader(), table.keys().Deltas().Between(first, last),
       [&](absl::string_view key, const records::Delta& delta) -> absl::StatusOr<bool> {
-        ASSIGN_OR_RETURN(const conflict::Rival rival,
-                         ReadRival(table, keys::Series::VersionOf(key), delta));
+        ASSIGN_OR_RETURN(const conflict::Rival rival, ReadRival(table, keys::Series::VersionOf(key),
+                                                                delta, *change_, base_version_));
         judge.ConsiderFiles(rival);
         return true;
       });

@@ -1,8 +1,11 @@
 // The two sides of a conflict. The letters are those of docs/conflicts.md.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "firn/v1/commit.pb.h"
@@ -23,12 +26,16 @@ struct Change {
   std::vector<iceberg::DataFile> added;
   std::vector<iceberg::DataFile> removed;  // D
   std::vector<iceberg::DataFile> read;     // R
-  std::vector<iceberg::DataFile> targets;  // T
-  Expression predicate;                    // P
+  std::vector<iceberg::DataFile> targets;  // Of T, the files that are named.
+  // The rest of T, which may be most of the table: all that these partitions held, by key.
+  std::set<std::string> target_partitions;
+  Expression predicate;  // P
 
   bool is_rewrite() const { return operation == v1::OPERATION_REWRITE; }
+  bool adds_data() const { return std::ranges::any_of(added, &iceberg::DataFile::is_data); }
   bool is_blind() const {
-    return removed.empty() && read.empty() && targets.empty() && predicate.is_false();
+    return removed.empty() && read.empty() && targets.empty() && target_partitions.empty() &&
+           predicate.is_false();
   }
 };
 
@@ -39,8 +46,11 @@ struct Rival {
   std::vector<iceberg::DataFile> added;
   std::vector<iceberg::DataFile> removed;
   std::vector<iceberg::DataFile> targets;  // The data files that its added deletes name.
+  // Those files of L's target partitions that it may have removed or deleted from.
+  std::vector<iceberg::DataFile> touched;
 
   bool is_rewrite() const { return operation == v1::OPERATION_REWRITE; }
+  bool adds_data() const { return std::ranges::any_of(added, &iceberg::DataFile::is_data); }
 };
 
 }  // namespace firn::conflict

@@ -36,7 +36,7 @@ void DeleteSet::Add(const DataFile& file) {
   } else if (IsGlobal(file, table_)) {
     global_.push_back(&file);
   } else {
-    by_partition_[iceberg::PartitionKey(file.spec_id, file.partition)].push_back(&file);
+    by_partition_[PartitionKey(file)].push_back(&file);
   }
 }
 
@@ -55,7 +55,7 @@ std::vector<const DataFile*> DeleteSet::Applying(const DataFile& data) const {
     }
   };
   include(by_target_, data.path);
-  include(by_partition_, iceberg::PartitionKey(data.spec_id, data.partition));
+  include(by_partition_, PartitionKey(data));
   std::erase_if(found, [&](const DataFile* file) {
     return file->content == Content::kEqualityDeletes && !KeysMightOverlap(*file, data, table_);
   });

@@ -32,8 +32,6 @@ Paths Join(Paths first, const Paths& second) {
   return first;
 }
 
-bool AddsData(const Files& added) { return std::ranges::any_of(added, &DataFile::is_data); }
-
 bool IsEqualityDelete(const DataFile& file) { return file.content == Content::kEqualityDeletes; }
 
 absl::flat_hash_set<int32_t> SpecsOf(const Change& change, bool data_only) {
@@ -67,6 +65,7 @@ v1::Conflict::Code Violation::code() const {
     case Rule::kReadFileRemoved:
     case Rule::kReadFileDeletedFrom:
     case Rule::kReadRowsDeleted:
+    case Rule::kRowsMovedAway:
       return v1::Conflict::CODE_CONCURRENT_DELETE_READ;
     case Rule::kRemovedTwice:
     case Rule::kRemovedFileDeletedFrom:
@@ -123,9 +122,13 @@ std::optional<std::string> FindIncompatibility(const Change& change, const Table
 // The change's files, arranged for look-up.
 struct Judge::Footprint {
   explicit Footprint(const Change& change)
-      : adds_data(AddsData(change.added)),
+      : adds_data(change.adds_data()),
         guards_rows(change.serializable || std::ranges::any_of(change.added, IsEqualityDelete)),
-        one_spec(SpecsOf(change, true).size() == 1) {
+        one_spec(SpecsOf(change, true).size() == 1),
+        equality_deletes(*change.table) {
+    for (const DataFile& file : change.added) {
+      if (IsEqualityDelete(file)) equality_deletes.Add(file);
+    }
     for (const DataFile& file : change.removed) removed.insert(file.id());
     for (const DataFile& file : change.read) read_or_targeted.insert(file.id());
     for (const DataFile& file : change.targets) read_or_targeted.insert(file.id());
@@ -136,10 +139,12 @@ struct Judge::Footprint {
   bool adds_data;
   bool guards_rows;
   bool one_spec;
+  DeleteSet equality_deletes;
 };
 
-Judge::Judge(const Change& change)
+Judge::Judge(const Change& change, std::optional<Rule> waived)
     : change_(&change),
+      waived_(waived),
       footprint_(std::make_shared<const Footprint>(change)),
       table_(change.table),
       filter_(change.predicate, table_->specs) {}
@@ -171,18 +176,19 @@ void Judge::ConsiderFiles(const Rival& rival) {
   }
   CheckRemovals(rival);
   CheckDeletes(rival);
-  if (!rival.is_rewrite()) CheckPredicate(rival);
+  rival.is_rewrite() ? CheckMoves(rival) : CheckPredicate(rival);
 }
 
 void Judge::CheckRemovals(const Rival& rival) {
-  const auto removed_among = [&](const absl::flat_hash_set<iceberg::FileId>& ours) {
-    return PathsWhere(rival.removed,
-                      [&](const DataFile& file) { return ours.contains(file.id()); });
-  };
+  absl::flat_hash_set<absl::string_view> touched;
+  for (const DataFile& file : rival.touched) touched.insert(file.path);
   Report(Rule::kReadFileRemoved, rival.version, "removed a file that this commit read",
-         removed_among(footprint_->read_or_targeted));
+         PathsWhere(rival.removed, [&](const DataFile& file) {
+           return footprint_->read_or_targeted.contains(file.id()) || touched.contains(file.path);
+         }));
   Report(Rule::kRemovedTwice, rival.version, "removed a file that this commit also removes",
-         removed_among(footprint_->removed));
+         PathsWhere(rival.removed,
+                    [&](const DataFile& file) { return footprint_->removed.contains(file.id()); }));
   for (const DataFile& file : rival.removed) {
     if (const auto lapsed = exempt_.find(file.id()); lapsed != exempt_.end()) {
       Report(lapsed->second);
@@ -195,9 +201,12 @@ void Judge::CheckDeletes(const Rival& rival) {
   for (const DataFile& file : rival.added) deletes.Add(file);
   if (deletes.empty()) return;
 
+  const auto targets_where = [&](const auto& test) {
+    return Join(PathsWhere(change_->targets, test), PathsWhere(rival.touched, test));
+  };
   Report(Rule::kSecondVector, rival.version,
          "added a deletion vector for a file that this commit also deletes from",
-         PathsWhere(change_->targets, [&](const DataFile& file) {
+         targets_where([&](const DataFile& file) {
            return std::ranges::any_of(deletes.Applying(file), &DataFile::is_deletion_vector);
          }));
   if (rival.is_rewrite()) return;
@@ -207,8 +216,8 @@ void Judge::CheckDeletes(const Rival& rival) {
   const auto is_hit = [&](const DataFile& file) { return !deletes.Applying(file).empty(); };
   Paths hit = PathsWhere(change_->read, is_hit);
   // Deleting a row twice is harmless; updating a deleted row is not.
-  if (footprint_->adds_data || AddsData(rival.added)) {
-    hit = Join(std::move(hit), PathsWhere(change_->targets, is_hit));
+  if (footprint_->adds_data || rival.adds_data()) {
+    hit = Join(std::move(hit), targets_where(is_hit));
   }
   Report(Rule::kReadFileDeletedFrom, rival.version, "deleted rows of a file that this commit read",
          std::move(hit));
@@ -260,11 +269,33 @@ void Judge::CheckPredicate(const Rival& rival) {
          Join(PathsWhere(rival.removed, matching_data), PathsWhere(rival.added, matching_delete)));
 }
 
+// An equality delete reaches one partition of one spec, which a rewrite into another spec leaves.
+void Judge::CheckMoves(const Rival& rewrite) {
+  const DeleteSet& deletes = footprint_->equality_deletes;
+  if (deletes.empty()) return;
+  absl::flat_hash_set<int32_t> new_specs;
+  for (const DataFile& file : rewrite.added) {
+    if (file.is_data()) new_specs.insert(file.spec_id);
+  }
+  Report(Rule::kRowsMovedAway, rewrite.version,
+         "moved rows that this commit deletes to another partition spec",
+         PathsWhere(rewrite.removed, [&](const DataFile& file) {
+           if (!file.is_data() || new_specs.size() == new_specs.count(file.spec_id)) return false;
+           return std::ranges::any_of(deletes.Applying(file), [&](const DataFile* each) {
+             return !IsGlobal(*each, *table_);
+           });
+         }));
+}
+
 void Judge::Report(Rule rule, int64_t winner, const char* deed, Paths files) {
+  // A file may be in more than one of the change's sets.
+  absl::flat_hash_set<std::string> seen;
+  std::erase_if(files, [&](const std::string& path) { return !seen.insert(path).second; });
   if (!files.empty()) Report({rule, winner, deed, std::move(files)});
 }
 
 void Judge::Report(Violation violation) {
+  if (violation.rule == waived_) return;
   if (!verdict_ ||
       std::tie(violation.rule, violation.winner) < std::tie(verdict_->rule, verdict_->winner)) {
     verdict_ = std::move(violation);

@@ -12,28 +12,9 @@
 #include "server/conflict/change.h"
 #include "server/conflict/deletes.h"
 #include "server/conflict/file_filter.h"
+#include "server/conflict/rule.h"
 
 namespace firn::conflict {
-
-// In the order in which they are tried.
-enum class Rule : uint8_t {
-  kTableReplaced,           // 2
-  kHistoryExpired,          // 4
-  kProtocolChanged,         // 6
-  kSchemaIncompatible,      // 7a
-  kSchemaChanged,           // 7b
-  kRolledBack,              // 7c
-  kStreamTaken,             // 8
-  kPhantom,                 // 9
-  kReadFileRemoved,         // 10a
-  kReadFileDeletedFrom,     // 10b
-  kRemovedTwice,            // 11a
-  kRemovedFileDeletedFrom,  // 11b
-  kSecondVector,            // 11c
-  kReadRowsDeleted,         // 12
-  kDuplicateFile,           // 13
-  kPointerMoved,
-};
 
 struct Violation {
   Rule rule = Rule::kPointerMoved;
@@ -49,7 +30,7 @@ struct Violation {
 // Does no I/O. A copy carries on independently; `change` must outlive them all.
 class Judge {
  public:
-  explicit Judge(const Change& change);
+  Judge(const Change& change, std::optional<Rule> waived);
 
   // The table's definition became `table` at `version`. Call in the order of versions.
   void ConsiderDefinition(int64_t version, std::shared_ptr<const iceberg::TableDefinition> table);
@@ -72,8 +53,10 @@ class Judge {
   void CheckDeletes(const Rival& rival);
   void CheckRemovedAgainst(const DeleteSet& deletes, const Rival& rival);
   void CheckPredicate(const Rival& rival);
+  void CheckMoves(const Rival& rewrite);
 
   const Change* change_;
+  std::optional<Rule> waived_;
   std::shared_ptr<const Footprint> footprint_;
   std::shared_ptr<const iceberg::TableDefinition> table_;
   FileFilter filter_;

@@ -211,6 +211,25 @@ def test_compaction_into_a_newer_spec(table):
     assert_verdict(table, base, change("rewrite", [output], ["A", "B"]), SNAPSHOT, DELETE_DELETE)
 
 
+def test_a_delete_by_key_loses_to_a_compaction_that_takes_its_rows_to_another_spec(table):
+    table.update({"set_partition_spec_json": spec()})
+    base = table.version()
+    table.commit(change("rewrite", [data("K", low=1, high=10, partition=[])], ["A"]), base)
+    for key, expected in {5: "CONCURRENT_DELETE_READ, replan", 15: "OK"}.items():
+        erase = change("delete", [equality_delete("e", "eu", key, spec_id=0)])
+        assert verdict(lambda erase=erase: table.commit(erase, base)) == expected
+
+
+@pytest.mark.parametrize("upgraded", [2, 3])
+def test_a_commit_planned_before_an_upgrade_is_numbered_as_one_after_it(server, upgraded):
+    table = Table(server).create(format_version=1).fill()
+    base = table.version()
+    table.update({"upgrade_format_version": upgraded})
+    table.commit(append(data("D")), base)
+    assert table.snapshot()["sequence-number"] == 1
+    assert table.snapshot().get("added-rows") == (40 if upgraded == 3 else None)
+
+
 def test_compaction_loses_once_the_equality_delete_is_gone(table):
     base = table.version()
     table.commit(DELETE_5, base)

@@ -1,5 +1,6 @@
 """Iceberg's Java library, from the Maven project in tests/java."""
 
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -36,3 +37,27 @@ def junit(name, server, temporary):
     cases = report.findall("testcase")
     skipped = {case.get("name") for case in cases if case.find("skipped") is not None}
     return len(cases) - len(skipped), skipped
+
+
+class Driver:
+    """Driver.java, connected to the server. A `table` of None is one of the library's own."""
+
+    def __init__(self, server):
+        listing = BUILD / "classpath"
+        maven("test-compile", "dependency:build-classpath", f"-Dmdep.outputFile={listing}")
+        options = ["-cp", f"{BUILD / 'test-classes'}:{listing.read_text()}"]
+        command = ["java", *options, f"-Dfirn.uri={server.rest.uri}", "firn.Driver"]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self.process = subprocess.Popen(command, text=True, **pipes)
+
+    def ask(self, action, table=None, **request):
+        line = json.dumps({"do": action, "table": table and str(table), **request})
+        print(line, file=self.process.stdin, flush=True)
+        answer = self.process.stdout.readline()
+        assert answer, f"Java has stopped, at {line}"
+        return json.loads(answer)
+
+    def begin(self, table, write, name="write"):
+        """Returns the function that commits, and says "OK" or why not."""
+        self.ask("begin", table, write=write, **{"as": name})
+        return lambda: self.ask("commit", **{"as": name})

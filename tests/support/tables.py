@@ -70,9 +70,9 @@ def position_delete(path, target, region="eu", **fields):
     return data(path, region, record_count=1, **kind, **fields)
 
 
-def vector(path, target):
+def vector(path, target, region="eu"):
     blob = {"format": pb.FILE_FORMAT_PUFFIN, "content_offset": 4, "content_size_bytes": 40}
-    return position_delete(path, target, **blob)
+    return position_delete(path, target, region, **blob)
 
 
 def change(operation, add=(), remove=(), read=(), where=None, **fields):
@@ -203,6 +203,10 @@ class Table:
 
     def files(self, predicate=None, version=0):
         return sorted(task.data_file.path for task in self.tasks(predicate, version))
+
+    def plan(self):
+        """Each data file, with the delete files that apply to it."""
+        return {t.data_file.path: sorted(f.path for f in t.delete_files) for t in self.tasks()}
 
     def history(self):
         return list(self.call("ListHistory").commits)

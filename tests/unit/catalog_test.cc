@@ -2,7 +2,6 @@
 // the test sets, faults in the store, and a second replica.
 #include "server/catalog/catalog.h"
 
-#include <atomic>
 #include <thread>
 
 #include "iceberg/updates_json.h"
@@ -10,20 +9,12 @@
 #include "server/warehouse/local_warehouse.h"
 #include "tests/support/hooked_store.h"
 #include "tests/support/requests.h"
+#include "tests/support/set_clock.h"
 #include "tests/support/testing.h"
 #include "wire/details.h"
 
 namespace firn::catalog {
 namespace {
-
-class SetClock final : public Clock {
- public:
-  absl::Time Now() const override { return absl::FromUnixSeconds(seconds_); }
-  void Move(absl::Duration by) { seconds_ += absl::ToInt64Seconds(by); }
-
- private:
-  std::atomic<int64_t> seconds_ = 1'700'000'000;
-};
 
 // A real warehouse, with something for the test to do in the middle of a publish.
 class HookedWarehouse final : public warehouse::Warehouse {

@@ -90,7 +90,7 @@ absl::StatusOr<Json> ReadPage(const Call& call, const PlanTask& task) {
       cursor.Run(reader.Read(filter), task.from ? &*task.from : nullptr,
                  [&](const iceberg::DataFile& file, const catalog::Deletes& deletes) {
                    if (page.is_full()) {
-                     next = {iceberg::PartitionKey(file.spec_id, file.partition), file.path};
+                     next = {PartitionKey(file), file.path};
                      return absl::CancelledError("the page is full");
                    }
                    if (seen++ >= task.done) page.Add(file, deletes);

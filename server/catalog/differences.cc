@@ -1,0 +1,122 @@
+#include "server/catalog/differences.h"
+
+#include "absl/container/flat_hash_map.h"
+#include "server/catalog/file_index.h"
+#include "server/catalog/file_record.h"
+#include "server/catalog/manifests.h"
+
+namespace firn::catalog {
+namespace {
+
+using iceberg::ManifestFile;
+using Manifests = std::vector<ManifestFile>;
+using FilesById = absl::flat_hash_map<iceberg::FileId, records::File>;
+
+// Otherwise it was removed and added again, and the index must hear of both.
+bool IsSameFile(const records::File& a, const records::File& b) {
+  return a.partition_key() == b.partition_key() && a.sequence_number() == b.sequence_number() &&
+         a.record_count() == b.record_count() && a.size_bytes() == b.size_bytes();
+}
+
+int64_t FirstRowId(const records::File& file) {
+  return file.has_first_row_id() ? file.first_row_id() : -1;
+}
+
+class Differ {
+ public:
+  Differ(const warehouse::Warehouse& warehouse, const iceberg::TableDefinition& table)
+      : warehouse_(warehouse), table_(table) {}
+
+  // Reads only the manifests that one of the two snapshots lacks.
+  absl::StatusOr<Difference> FromSnapshot(const records::SnapshotFiles& snapshot,
+                                          const Manifests& after) {
+    ASSIGN_OR_RETURN(const Manifests before, ListManifests(warehouse_, table_, snapshot));
+    ASSIGN_OR_RETURN(FilesById old_files, Read(Without(before, after)));
+    return Compare(std::move(old_files), Without(after, before));
+  }
+
+  absl::StatusOr<Difference> FromIndex(const TableView& table, const Manifests& after) {
+    FilesById old_files;
+    RETURN_IF_ERROR(file_index::Scan(
+        table, table.head().indexed_version(), [](const iceberg::Partition&) { return true; },
+        [&](const iceberg::DataFile& file) {
+          old_files.emplace(file.id(), ToRecord(file));
+          return absl::OkStatus();
+        }));
+    return Compare(std::move(old_files), after);
+  }
+
+ private:
+  static Manifests Without(Manifests manifests, const Manifests& others) {
+    // One that has been given other row ids lists other files.
+    absl::flat_hash_map<absl::string_view, std::optional<int64_t>> known;
+    for (const ManifestFile& other : others) known.emplace(other.path, other.first_row_id);
+    std::erase_if(manifests, [&](const ManifestFile& manifest) {
+      const auto other = known.find(manifest.path);
+      return other != known.end() && other->second == manifest.first_row_id;
+    });
+    return manifests;
+  }
+
+  absl::StatusOr<FilesById> Read(const Manifests& manifests) {
+    FilesById files;
+    for (const ManifestFile& manifest : manifests) {
+      RETURN_IF_ERROR(
+          ForEachLiveEntry(warehouse_, table_, manifest, [&](const iceberg::ManifestEntry& entry) {
+            saw_duplicate_ |= !files.emplace(entry.file.id(), ToRecord(entry.file)).second;
+            return absl::OkStatus();
+          }));
+    }
+    return files;
+  }
+
+  absl::StatusOr<Difference> Compare(FilesById old_files, const Manifests& manifests) {
+    ASSIGN_OR_RETURN(FilesById new_files, Read(manifests));
+    Difference difference{.has_duplicates = saw_duplicate_};
+    for (auto& [id, file] : new_files) {
+      const auto old = old_files.find(id);
+      if (old == old_files.end() || !IsSameFile(old->second, file)) {
+        difference.delta.add_added()->Swap(&file);
+        continue;
+      }
+      if (FirstRowId(old->second) != FirstRowId(file)) {
+        difference.renumbered.push_back(std::move(file));
+      }
+      old_files.erase(old);
+    }
+    for (auto& [id, file] : old_files) difference.delta.add_removed()->Swap(&file);
+    return difference;
+  }
+
+  const warehouse::Warehouse& warehouse_;
+  const iceberg::TableDefinition& table_;
+  bool saw_duplicate_ = false;
+};
+
+}  // namespace
+
+absl::StatusOr<Difference> FindDifference(Context& context, const TableView& table,
+                                          const records::LogEntry& entry) {
+  ASSIGN_OR_RETURN(const Definition definition,
+                   context.definitions.SetBy(table, entry.definition_version()));
+  ASSIGN_OR_RETURN(Manifests after,
+                   ListManifests(context.warehouse, *definition, entry.pointer().main_after()));
+  const records::Head& head = table.head();
+  // As the publisher will, if the next commit is a file commit.
+  const int64_t unnumbered_rows =
+      definition->format_version >= 3 ? NumberRows(after, entry.next_row_id()) : 0;
+  Differ differ(context.warehouse, *definition);
+  absl::StatusOr<Difference> difference = absl::DataLossError("the parent is no guide");
+  if (head.last_gap_version() != head.indexed_version() && !head.has_had_duplicates() &&
+      !entry.pointer().needs_full_indexing()) {
+    difference = differ.FromSnapshot(entry.pointer().main_before(), after);
+  }
+  // The parent's manifests may have been expired already.
+  if (absl::IsDataLoss(difference.status())) difference = differ.FromIndex(table, after);
+  RETURN_IF_ERROR(difference.status());
+  difference->delta.set_operation(entry.info().operation());
+  difference->unnumbered_rows = unnumbered_rows;
+  return difference;
+}
+
+}  // namespace firn::catalog

@@ -1,0 +1,295 @@
+#include "tests/model/history.h"
+
+#include <future>
+
+#include "absl/strings/str_join.h"
+#include "server/base/log.h"
+#include "server/catalog/catalog.h"
+#include "server/store/rocksdb_store.h"
+#include "server/warehouse/local_warehouse.h"
+#include "tests/model/oracle.h"
+#include "tests/model/published.h"
+#include "tests/support/requests.h"
+#include "tests/support/set_clock.h"
+#include "tests/support/testing.h"
+#include "wire/details.h"
+
+namespace firn::model {
+namespace {
+
+constexpr int kSteps = 120;
+constexpr size_t kMaxOpenJobs = 5;
+
+struct Server {
+  explicit Server(const Setting& setting)
+      : catalog(Must(catalog::Catalog::Open({.waived_rule = setting.waived_rule}, *store,
+                                            *warehouse, clock))) {
+    Must(catalog->namespaces().Create(NewNamespace()));
+  }
+
+  TempFolder folder;
+  SetClock clock;
+  std::unique_ptr<store::Store> store = Must(store::OpenRocksDb(folder / "store"));
+  std::unique_ptr<warehouse::Warehouse> warehouse = Must(warehouse::OpenLocal({folder / "lake"}));
+  std::unique_ptr<catalog::Catalog> catalog;
+};
+
+struct Scan final : catalog::Sink<v1::PlanScanResponse> {
+  bool Send(const v1::PlanScanResponse& message) override {
+    all.MergeFrom(message);
+    return true;
+  }
+  bool IsOpen() const override { return true; }
+
+  v1::PlanScanResponse all;
+};
+
+class History {
+ public:
+  History(Server& server, const Setting& setting, int seed, Tally& tally)
+      : server_(server), catalog_(*server.catalog), setting_(setting), dice_(seed), tally_(tally) {}
+
+  void Play() {
+    Create();
+    for (int step = 1; step <= kSteps; ++step) {
+      if (dice_.OneIn(12)) {
+        Evolve();
+      } else if (dice_.OneIn(12)) {
+        CheckPublished();
+      } else if (dice_.Below(kMaxOpenJobs) >= std::ssize(open_)) {
+        Begin(step);
+      } else {
+        CommitSome();
+      }
+    }
+    CheckPublished();
+    auto drop = ForTable<v1::DropTableRequest>();
+    drop.set_purge(true);
+    Must(catalog_.tables().Drop(drop));
+  }
+
+  std::string story() const { return absl::StrJoin(story_, "\n"); }
+
+ private:
+  void Note(const std::string& kind, const std::string& detail = "") {
+    ++tally_[kind];
+    story_.push_back(absl::StrCat(kind, " ", detail));
+  }
+
+  void Create() {
+    v1::CreateTableRequest request = NewTable();
+    request.set_schema_json(SchemaJson());
+    (*request.mutable_properties())["format-version"] = dice_.OneIn(3) ? "3" : "2";
+    Must(catalog_.new_tables().Create(request));
+    SetSpec(kByRegion);
+  }
+
+  std::string SchemaJson() const {
+    std::vector<std::string> fields;
+    for (int id = 1; id <= columns_; ++id) {
+      std::string name = absl::StrCat("c", id);
+      if (id <= 2) name = id == 1 ? "key" : "region";
+      fields.push_back(absl::StrCat(R"({"required": false, "id": )", id, R"(, "name": ")", name,
+                                    R"(", "type": ")", promoted_ ? "long" : "int", R"("})"));
+    }
+    return absl::StrCat(R"({"fields": [)", absl::StrJoin(fields, ","), "]}");
+  }
+
+  v1::Table Table() {
+    auto request = ForTable<v1::GetTableRequest>();
+    request.set_omit_pointer(true);
+    return Must(catalog_.tables().Get(request)).table();
+  }
+
+  void Update(const v1::TableUpdate& update) {
+    auto request = ForTable<v1::UpdateTableRequest>();
+    request.set_commit_id(NewUuid());
+    *request.mutable_base() = Table().version();
+    *request.add_updates() = update;
+    Must(catalog_.pointer_commits().Update(request));
+  }
+
+  void SetSpec(Spec spec) {
+    v1::TableUpdate update;
+    update.set_set_partition_spec_json(
+        spec == kByRegion ? R"([{"source-id": 2, "name": "region", "transform": "identity"}])"
+                          : R"([{"source-id": 1, "name": "five", "transform": "truncate[5]"}])");
+    Update(update);
+  }
+
+  void Evolve() {
+    v1::TableUpdate update;
+    const int choice = dice_.OneIn(2) ? favourite_change_ : dice_.Below(7);
+    if (choice < 2) {
+      Note("change the spec");
+      spec_ = spec_ == kByRegion ? kByFives : kByRegion;
+      SetSpec(spec_);
+    } else if (choice == 2) {
+      promoted_ = promoted_ || dice_.OneIn(2);
+      ++columns_;
+      Note(promoted_ ? "promote the types" : "add a column");
+      update.set_set_schema_json(SchemaJson());
+    } else if (choice == 3) {
+      Note("upgrade");
+      update.set_upgrade_format_version(3);
+    } else if (choice == 4 && !snapshots_.empty()) {
+      const auto& [id, rows] = snapshots_[dice_.Below(snapshots_.size())];
+      Note("roll back");
+      update.set_rollback_to_snapshot_id(id);
+      oracle_.RollBack(rows);
+      row_ids_.clear();
+    } else if (choice == 5) {
+      Note("trim history");
+      server_.clock.Move(absl::Hours(100));  // Two of these are past the retention time.
+      Must(catalog_.upkeep().TrimHistory());
+    } else if (choice == 6) {
+      Note("move out and in");
+      auto request = ForTable<v1::RegisterTableRequest>();
+      request.set_metadata_location(
+          Must(catalog_.tables().Unregister(request.table(), {})).location);
+      Must(catalog_.new_tables().Register(request));
+    }
+    if (update.kind_case() != v1::TableUpdate::KIND_NOT_SET) Update(update);
+    oracle_.Expect(RowsAt(0), "the index");
+  }
+
+  std::vector<Found> Read(const v1::PlanScanRequest& request, v1::Table* table = nullptr) {
+    Scan scan;
+    Must(catalog_.scans().Plan(request, scan));
+    if (table != nullptr) *table = scan.all.table();
+    std::vector<Found> found;
+    for (const auto& task : scan.all.tasks()) found.push_back(lake_.Read(task));
+    return found;
+  }
+
+  std::multiset<Row> RowsAt(int64_t version) {
+    auto request = ForTable<v1::PlanScanRequest>();
+    request.set_version(version);
+    std::multiset<Row> rows;
+    for (const Found& file : Read(request)) {
+      for (const auto& [row, position] : file.live) rows.insert(row);
+      const v1::ContentFile& data = file.task.data_file();
+      if (data.has_first_row_id() &&
+          row_ids_.try_emplace(data.path(), data.first_row_id()).first->second !=
+              data.first_row_id()) {
+        throw std::runtime_error("the row ids of " + data.path() + " have changed");
+      }
+    }
+    return rows;
+  }
+
+  void Begin(int id) {
+    Attempt attempt{.job = mix_.NewJob(id), .request = ForTable<v1::CommitRequest>()};
+    const Job& job = attempt.job;
+    auto scan = ForTable<v1::PlanScanRequest>();
+    *scan.mutable_predicate() = job.predicate();
+    v1::Table table;
+    const std::vector<Found> found = Read(scan, &table);
+    Rows seen;
+    for (const Found& file : found) {
+      for (const auto& [row, position] : file.live) seen.insert(row);
+    }
+    attempt.effect = job.On(seen);
+    v1::Change& change = *attempt.request.mutable_change() =
+        Write(job, attempt.effect, table, found, lake_, dice_);
+    if (change.add_files().empty() && change.remove_files().empty()) return;
+
+    change.set_isolation(setting_.isolation != v1::ISOLATION_UNSPECIFIED
+                             ? setting_.isolation
+                             : static_cast<v1::Isolation>(1 + dice_.Below(2)));
+    *change.mutable_read_predicate() = job.predicate();
+    if (!job.reads()) change.mutable_read_predicate()->set_constant(false);
+    if (job.kind == Job::kUpdate && dice_.OneIn(4)) {
+      for (const Found& file : found) change.add_read_files(file.task.data_file().path());
+      attempt.relied_on = seen;
+    }
+    attempt.request.set_commit_id(absl::StrCat(id));
+    *attempt.request.mutable_base() = table.version();
+    story_.push_back(absl::StrCat("begin ", job.ToString(), " at ", table.version().version(), ": ",
+                                  change.ShortDebugString()));
+    open_.push_back(std::move(attempt));
+  }
+
+  // Those that commit together meet inside the pipeline.
+  void CommitSome() {
+    std::swap(open_[dice_.Below(open_.size())], open_.back());
+    const int count = dice_.OneIn(4) ? static_cast<int>(open_.size()) : 1;
+    const std::vector<Attempt> attempts(open_.end() - count, open_.end());
+    open_.erase(open_.end() - count, open_.end());
+    std::vector<std::future<absl::StatusOr<v1::CommitResponse>>> answers;
+    answers.reserve(count);
+    for (const Attempt& attempt : attempts) {
+      answers.push_back(std::async(
+          std::launch::async, [&] { return catalog_.file_commits().Commit(attempt.request); }));
+    }
+    std::map<int64_t, const Attempt*> accepted;
+    for (int i = 0; i < count; ++i) {
+      const absl::StatusOr<v1::CommitResponse> answer = answers[i].get();
+      if (const auto conflict = wire::GetConflict(answer.status())) {
+        Note(wire::ToString(conflict->code()), attempts[i].job.ToString());
+      } else {
+        accepted[Must(answer).version().version()] = &attempts[i];
+      }
+    }
+    for (const auto& [version, attempt] : accepted) {
+      const bool behind = version > attempt->request.base().version() + 1;
+      Note(absl::StrCat(wire::ToString(attempt->request.change().operation()),
+                        behind ? " from behind" : ""),
+           absl::StrCat(attempt->job.ToString(), " as ", version));
+      oracle_.Accept(*attempt, RowsAt(version));
+    }
+  }
+
+  void CheckPublished() {
+    const catalog::MetadataFile file = Must(catalog_.tables().Load(NewTable().table()));
+    const Published published = ReadPublished(*server_.warehouse, *file.metadata, lake_);
+    oracle_.Expect(published.rows, "the manifests");
+    std::map<std::string, int64_t> indexed;
+    for (const Found& found : Read(ForTable<v1::PlanScanRequest>())) {
+      const v1::ContentFile& data = found.task.data_file();
+      if (data.has_first_row_id()) indexed[data.path()] = data.first_row_id();
+    }
+    if (indexed != published.first_row_ids) {
+      throw std::runtime_error("the index has other row ids than the manifests");
+    }
+    if (const iceberg::Snapshot* snapshot = file.metadata->current_snapshot()) {
+      snapshots_.emplace_back(snapshot->id, oracle_.rows());
+    }
+  }
+
+  Server& server_;
+  catalog::Catalog& catalog_;
+  const Setting& setting_;
+  Dice dice_;
+  Mix mix_{dice_};
+  const int favourite_change_ = dice_.Below(7);
+  Tally& tally_;
+  Lake lake_;
+  Oracle oracle_;
+  std::vector<Attempt> open_;
+  std::vector<std::pair<int64_t, Rows>> snapshots_;
+  std::map<std::string, int64_t> row_ids_;
+  Spec spec_ = kByRegion;
+  int columns_ = 2;
+  bool promoted_ = false;
+  std::vector<std::string> story_;
+};
+
+}  // namespace
+
+std::optional<Failure> PlayHistories(const Setting& setting, int first_seed, int count,
+                                     Tally& tally) {
+  log::SetLevel(log::Level::kWarning);
+  Server server(setting);
+  for (int seed = first_seed; seed < first_seed + count; ++seed) {
+    History history(server, setting, seed, tally);
+    try {
+      history.Play();
+    } catch (const std::runtime_error& error) {
+      return Failure{seed, error.what(), history.story()};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace firn::model

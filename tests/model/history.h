@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "firn/v1/commit.pb.h"
+#include "server/conflict/rule.h"
+
+namespace firn::model {
+
+struct Setting {
+  // Unspecified: each job picks one.
+  v1::Isolation isolation = v1::ISOLATION_UNSPECIFIED;
+  std::optional<conflict::Rule> waived_rule;
+};
+
+// How often each kind of thing happened, such as "update" or "CONCURRENT_APPEND".
+using Tally = std::map<std::string, int>;
+
+struct Failure {
+  int seed = 0;
+  std::string what;
+  std::string story;
+};
+
+// Plays random histories through a real pipeline, store and warehouse, until one goes wrong.
+std::optional<Failure> PlayHistories(const Setting& setting, int first_seed, int count,
+                                     Tally& tally);
+
+}  // namespace firn::model

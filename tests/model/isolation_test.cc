@@ -1,0 +1,68 @@
+// Random concurrent histories, judged by their rows alone.
+#include <cstdlib>
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "tests/model/history.h"
+
+namespace firn::model {
+namespace {
+
+using conflict::Rule;
+
+int Histories() {
+  const char* given =
+      std::getenv("FIRN_HISTORIES");  // NOLINT(concurrency-mt-unsafe): no thread runs yet.
+  return given != nullptr ? std::stoi(given) : 60;
+}
+
+class IsolationTest : public testing::TestWithParam<v1::Isolation> {};
+
+TEST_P(IsolationTest, NoRowIsLostDoubledOrRevived) {
+  Tally tally;
+  if (const auto failure = PlayHistories({GetParam()}, 0, Histories(), tally)) {
+    FAIL() << failure->story << "\nWith seed " << failure->seed << ": " << failure->what;
+  }
+  // Refusing everything would keep the rows right too.
+  for (const char* kind : {"append from behind", "overwrite from behind", "delete from behind",
+                           "rewrite from behind", "CONCURRENT_DELETE_READ",
+                           "CONCURRENT_DELETE_DELETE", "METADATA_CHANGED", "HISTORY_EXPIRED"}) {
+    EXPECT_GT(tally[kind], 0) << kind;
+  }
+  std::cout << testing::PrintToString(tally) << '\n';
+}
+
+INSTANTIATE_TEST_SUITE_P(, IsolationTest,
+                         testing::Values(v1::ISOLATION_SERIALIZABLE, v1::ISOLATION_SNAPSHOT,
+                                         v1::ISOLATION_UNSPECIFIED),
+                         [](const auto& info) { return v1::Isolation_Name(info.param); });
+
+class WaivedRuleTest : public testing::TestWithParam<std::pair<const char*, Rule>> {};
+
+TEST_P(WaivedRuleTest, TheModelNotices) {
+  Tally tally;
+  const Rule rule = GetParam().second;
+  // Where both isolation levels have a rule, the stricter has others that would cover for it.
+  const bool is_shared = rule != Rule::kPhantom && rule != Rule::kReadRowsDeleted;
+  const v1::Isolation isolation = is_shared ? v1::ISOLATION_SNAPSHOT : v1::ISOLATION_SERIALIZABLE;
+  const Failure failure = PlayHistories({isolation, rule}, 0, 500, tally).value_or(Failure());
+  ASSERT_NE(failure.what, "");
+  EXPECT_FALSE(PlayHistories({isolation}, failure.seed, 1, tally).has_value())
+      << "the rule is not the cause";
+  std::cout << "With seed " << failure.seed << ": " << failure.what << '\n';
+}
+
+INSTANTIATE_TEST_SUITE_P(, WaivedRuleTest,
+                         testing::Values(std::pair("9", Rule::kPhantom),
+                                         std::pair("10a", Rule::kReadFileRemoved),
+                                         std::pair("10b", Rule::kReadFileDeletedFrom),
+                                         std::pair("11a", Rule::kRemovedTwice),
+                                         std::pair("11b", Rule::kRemovedFileDeletedFrom),
+                                         std::pair("11c", Rule::kSecondVector),
+                                         std::pair("12a", Rule::kReadRowsDeleted),
+                                         std::pair("12b", Rule::kRowsMovedAway)),
+                         [](const auto& info) { return std::string(info.param.first); });
+
+}  // namespace
+}  // namespace firn::model

@@ -1,0 +1,218 @@
+#include "tests/model/jobs.h"
+
+#include <algorithm>
+#include <array>
+
+#include "absl/strings/str_cat.h"
+#include "iceberg/schema_json.h"
+#include "tests/support/testing.h"
+
+namespace firn::model {
+namespace {
+
+constexpr int kRowsPerJob = 100;
+
+class Writer {
+ public:
+  Writer(const v1::Table& table, const std::vector<Found>& found, Lake& lake, Dice& dice)
+      : table_(table), found_(found), lake_(lake), dice_(dice) {}
+
+  void AddRows(const Rows& rows) {
+    const int spec = Must(iceberg::ParsePartitionSpec(table_.partition_spec_json())).id;
+    std::map<int, std::vector<Row>> partitions;
+    for (const Row& row : rows) partitions[PartitionOf(spec, row.key)].push_back(row);
+    for (const auto& [partition, some] : partitions) {
+      *change_.add_add_files() = lake_.WriteData(spec, some, !dice_.OneIn(8));
+    }
+  }
+
+  // Removes the files that are `chosen`, and writes their other rows again.
+  template <typename Test>
+  void Copy(const Test& chosen, const Rows& deleted) {
+    Rows kept;
+    for (const Found& file : found_) {
+      if (!chosen(file)) continue;
+      Remove(file.task.data_file());
+      for (const auto& [row, position] : file.live) {
+        if (!deleted.contains(row)) kept.insert(row);
+      }
+    }
+    AddRows(kept);
+  }
+
+  void DeleteByPosition(const Rows& deleted) {
+    for (const Found& file : found_) {
+      std::set<size_t> positions;
+      for (const auto& [row, position] : file.live) {
+        if (deleted.contains(row)) positions.insert(position);
+      }
+      if (!positions.empty()) AddPositions(file, positions, /*merging=*/has_vectors());
+    }
+  }
+
+  // Globally, or in each spec that the table has.
+  void DeleteByKey(const std::set<int>& keys, bool globally) {
+    if (keys.empty()) return;
+    for (int spec = globally ? 0 : 1; spec < (globally ? 1 : table_.partition_specs_json_size());
+         ++spec) {
+      std::map<int, std::set<int>> partitions;
+      for (const int key : keys) partitions[PartitionOf(spec, key)].insert(key);
+      for (const auto& [partition, some] : partitions) {
+        *change_.add_add_files() = lake_.WriteEqualityDeletes(spec, some);
+      }
+    }
+  }
+
+  void MergeDeletes() {
+    for (const Found& file : found_) {
+      if (std::ranges::any_of(file.task.delete_files(), NamesItsFile)) {
+        AddPositions(file, {}, /*merging=*/true);
+      }
+    }
+  }
+
+  v1::Change Finish(v1::Operation operation) && {
+    const bool adds_data = std::ranges::count(change_.add_files(), v1::FILE_CONTENT_UNSPECIFIED,
+                                              &v1::ContentFile::content) > 0;
+    change_.set_operation(operation == v1::OPERATION_OVERWRITE && !adds_data ? v1::OPERATION_DELETE
+                                                                             : operation);
+    return std::move(change_);
+  }
+
+ private:
+  static bool NamesItsFile(const v1::ContentFile& file) {
+    return !file.referenced_data_file().empty();
+  }
+
+  bool has_vectors() const { return table_.format_version() >= 3; }
+
+  void Remove(const v1::ContentFile& file) {
+    v1::FileRef& ref = *change_.add_remove_files();
+    ref.set_path(file.path());
+    if (file.has_content_offset()) ref.set_content_offset(file.content_offset());
+  }
+
+  // With `merging`, the new file has all of the data file's position deletes, as a vector must.
+  void AddPositions(const Found& file, std::set<size_t> rows, bool merging) {
+    const v1::ContentFile& data = file.task.data_file();
+    for (const v1::ContentFile& older : file.task.delete_files()) {
+      if (!merging || older.content() != v1::FILE_CONTENT_POSITION_DELETES) continue;
+      rows.merge(lake_.Deleted(data.path(), {older.path()}));
+      if (NamesItsFile(older)) Remove(older);
+    }
+    std::set<Position> positions;
+    for (const size_t row : rows) positions.emplace(data.path(), row);
+    *change_.add_add_files() =
+        lake_.WritePositionDeletes(data, positions, has_vectors(), !dice_.OneIn(3));
+  }
+
+  const v1::Table& table_;
+  const std::vector<Found>& found_;
+  Lake& lake_;
+  Dice& dice_;
+  v1::Change change_;
+};
+
+}  // namespace
+
+Mix::Mix(Dice& dice) : dice_(dice), choices_{{Job::kAppend, Job::kCopyOnWrite}} {
+  constexpr std::array kKinds = {Job::kInsertIfAbsent, Job::kUpsert,  Job::kMergeDeletes,
+                                 Job::kCompact,        Job::kCompact, Job::kUpdate,
+                                 Job::kUpdate,         Job::kUpdate,  Job::kDelete,
+                                 Job::kDelete,         Job::kDelete};
+  for (int count = 2 + dice.Below(6); count > 0; --count) {
+    const Job::Kind kind = kKinds[dice.Below(kKinds.size())];
+    choices_.emplace_back(kind, static_cast<Job::Mode>(dice.Below(Job::kModes)));
+  }
+}
+
+Job Mix::NewJob(int id) const {
+  const auto [kind, mode] = choices_[dice_.Below(choices_.size())];
+  Job job{id, kind, mode};
+  // One region is busy, so that jobs meet.
+  job.low = dice_.Below(dice_.OneIn(3) ? kKeys : kKeysPerRegion);
+  const int room = kKeysPerRegion - (job.low % kKeysPerRegion);
+  job.high = job.low + (job.kind == Job::kInsertIfAbsent || dice_.OneIn(3) ? 0 : dice_.Below(room));
+  return job;
+}
+
+v1::Predicate Job::predicate() const {
+  v1::Predicate all;
+  const auto add = [&](const char* column, v1::Comparison::Operator op, int value) {
+    v1::Comparison& test = *all.mutable_all_of()->add_operands()->mutable_comparison();
+    test.set_column(column);
+    test.set_op(op);
+    test.add_values()->set_long_value(value);
+  };
+  add("key", v1::Comparison::OPERATOR_GT_EQ, low);
+  add("key", v1::Comparison::OPERATOR_LT_EQ, high);
+  add("region", v1::Comparison::OPERATOR_EQ, low / kKeysPerRegion);
+  return all;
+}
+
+Effect Job::On(const Rows& table) const {
+  std::vector<Row> read;
+  uint64_t digest = id;
+  for (const Row& row : table) {
+    if (!Matches(row)) continue;
+    read.push_back(row);
+    if (reads()) digest = (digest * 1'000'003) + row.value + row.id;
+  }
+  Effect effect;
+  const auto insert = [&](int key) {
+    effect.added.insert({(id * kRowsPerJob) + static_cast<int>(effect.added.size()), key, digest});
+  };
+  if (kind == kAppend || kind == kUpsert || (kind == kInsertIfAbsent && read.empty())) {
+    for (int key = low; key <= high; key += 2) insert(key);
+  }
+  if (kind == kUpsert) {
+    for (const Row& row : effect.added) effect.deleted_keys.insert(row.key);
+  }
+  if ((kind == kUpdate || kind == kDelete) && !read.empty()) {
+    // It reads more than it writes, which allows write skew.
+    const int victim = read[digest % read.size()].key;
+    for (const Row& row : read) {
+      if (row.key == victim) effect.deleted.insert(row);
+    }
+    if (mode == kByKey) effect.deleted_keys = {victim};
+    if (kind == kUpdate) insert(victim);
+  }
+  return effect;
+}
+
+std::string Job::ToString() const {
+  constexpr std::array kKindNames = {"append", "insert-if-absent", "update",       "delete",
+                                     "upsert", "compact",          "merge-deletes"};
+  constexpr std::array kModeNames = {"copy-on-write", "by position", "by key"};
+  const bool has_mode = kind == kUpdate || kind == kDelete;
+  return absl::StrCat("job ", id, ": ", kKindNames[kind], " ", low, "-", high, " ",
+                      has_mode ? kModeNames[mode] : "");
+}
+
+v1::Change Write(const Job& job, const Effect& effect, const v1::Table& table,
+                 const std::vector<Found>& found, Lake& lake, Dice& dice) {
+  Writer writer(table, found, lake, dice);
+  if (job.kind == Job::kCompact) writer.Copy([&](const Found&) { return !dice.OneIn(4); }, {});
+  if (job.kind == Job::kMergeDeletes) writer.MergeDeletes();
+  if (job.kind >= Job::kCompact) return std::move(writer).Finish(v1::OPERATION_REWRITE);
+
+  if (job.mode == Job::kCopyOnWrite) {
+    writer.Copy(
+        [&](const Found& file) {
+          return std::ranges::any_of(effect.deleted,
+                                     [&](const Row& row) { return file.live.contains(row); });
+        },
+        effect.deleted);
+  }
+  if (job.mode == Job::kByPosition) writer.DeleteByPosition(effect.deleted);
+  // Only a global delete reaches files of the unpartitioned spec, or of one not yet made.
+  const bool must_be_global = !job.reads() || std::ranges::any_of(found, [](const Found& file) {
+    return file.task.data_file().spec_id() == kUnpartitioned;
+  });
+  writer.DeleteByKey(effect.deleted_keys, must_be_global || dice.OneIn(3));
+  writer.AddRows(effect.added);
+  return std::move(writer).Finish(job.kind <= Job::kInsertIfAbsent ? v1::OPERATION_APPEND
+                                                                   : v1::OPERATION_OVERWRITE);
+}
+
+}  // namespace firn::model

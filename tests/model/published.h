@@ -1,0 +1,18 @@
+#pragma once
+
+#include "server/catalog/metadata_files.h"
+#include "tests/model/lake.h"
+
+namespace firn::model {
+
+struct Published {
+  std::multiset<Row> rows;
+  std::map<std::string, int64_t> first_row_ids;  // By data file.
+};
+
+// Reads a table from its manifests as the Iceberg spec says to, sharing no logic with PlanScan.
+// Throws if the table breaks the spec.
+Published ReadPublished(const warehouse::Warehouse& warehouse, const iceberg::TableMetadata& table,
+                        const Lake& lake);
+
+}  // namespace firn::model

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <atomic>
+
+#include "server/base/clock.h"
+
+namespace firn {
+
+// A clock that moves only when the test says.
+class SetClock final : public Clock {
+ public:
+  absl::Time Now() const override { return absl::FromUnixSeconds(seconds_); }
+  void Move(absl::Duration by) { seconds_ += absl::ToInt64Seconds(by); }
+
+ private:
+  std::atomic<int64_t> seconds_ = 1'700'000'000;
+};
+
+}  // namespace firn
