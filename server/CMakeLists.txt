@@ -27,16 +27,18 @@ firn_proto_library(firn_records
 firn_library(firn_catalog
   SOURCES
     catalog/catalog.cc catalog/change_reader.cc catalog/checks.cc catalog/content_files.cc
-    catalog/definitions.cc catalog/differences.cc catalog/engine_commits.cc catalog/engine_receipts.cc
+    catalog/definitions.cc catalog/differences.cc catalog/engine_commits.cc
+    catalog/engine_receipts.cc catalog/engine_turns.cc catalog/engine_updates.cc
     catalog/file_commits.cc catalog/file_draft.cc catalog/file_index.cc catalog/file_record.cc
     catalog/history.cc catalog/indexer.cc catalog/keys.cc catalog/locations.cc catalog/manifests.cc
     catalog/metadata_files.cc catalog/names.cc catalog/namespaces.cc catalog/new_tables.cc
     catalog/outcomes.cc catalog/pipeline.cc catalog/pointer_commits.cc catalog/pointer_move.cc
-    catalog/predicates.cc catalog/properties.cc catalog/publisher.cc catalog/refusals.cc catalog/rivals.cc
-    catalog/scan_tasks.cc catalog/scans.cc catalog/snapshot_scans.cc catalog/snapshot_writer.cc
-    catalog/table_rows.cc catalog/table_updates.cc catalog/table_view.cc catalog/tables.cc
-    catalog/transaction.cc catalog/turns.cc catalog/upkeep.cc catalog/validation.cc
-    catalog/vetting.cc catalog/views.cc
+    catalog/predicates.cc catalog/properties.cc catalog/publisher.cc catalog/rebaser.cc
+    catalog/refusals.cc catalog/rivals.cc catalog/scan_tasks.cc catalog/scans.cc
+    catalog/snapshot_scans.cc catalog/snapshot_writer.cc catalog/table_rows.cc
+    catalog/table_updates.cc catalog/table_view.cc catalog/tables.cc catalog/transaction.cc
+    catalog/turns.cc catalog/upkeep.cc catalog/validation.cc catalog/vetting.cc catalog/views.cc
+    catalog/winners.cc
   PUBLIC firn_conflict firn_records firn_store firn_warehouse firn_wire)
 
 firn_library(firn_grpc

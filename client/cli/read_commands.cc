@@ -33,6 +33,10 @@ std::string FormatTime(const v1::CommitInfo& commit) {
                           absl::UTCTimeZone());
 }
 
+std::string FormatOperation(const v1::CommitInfo& commit) {
+  return wire::ToString(commit.operation()) + (commit.rebased() ? " (rebased)" : "");
+}
+
 std::string FormatFiles(const v1::CommitInfo& commit) {
   Strings counts;
   if (commit.added_files() > 0) counts.push_back(absl::StrCat("+", commit.added_files()));
@@ -105,8 +109,8 @@ absl::Status ListHistory(const Session& session, const Arguments& arguments) {
   TextTable table(
       {">VERSION", "TIME (UTC)", "OPERATION", "FILES", "WRITER", "SNAPSHOT", "COMMIT ID"});
   for (const v1::CommitInfo& commit : history.commits()) {
-    table.AddRow({absl::StrCat(commit.version()), FormatTime(commit),
-                  wire::ToString(commit.operation()), FormatFiles(commit), commit.writer(),
+    table.AddRow({absl::StrCat(commit.version()), FormatTime(commit), FormatOperation(commit),
+                  FormatFiles(commit), commit.writer(),
                   commit.has_snapshot_id() ? absl::StrCat(commit.snapshot_id()) : "",
                   commit.commit_id()});
   }
@@ -125,7 +129,7 @@ absl::Status Watch(const Session& session, const Arguments& arguments) {
   return session.client.WatchTable(request, [&](const v1::CommitInfo& commit) {
     const std::string line =
         absl::StrFormat("%7d  %s  %-9s  %-11s  %s", commit.version(), FormatTime(commit),
-                        wire::ToString(commit.operation()), FormatFiles(commit), commit.writer());
+                        FormatOperation(commit), FormatFiles(commit), commit.writer());
     return Report(session, commit, line).ok() && ++printed != arguments.limit;
   });
 }

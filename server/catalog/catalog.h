@@ -70,7 +70,7 @@ class Catalog {
   Views views_{context_};
   FileCommits file_commits_{context_, indexer_, publisher_, turns_};
   PointerCommits pointer_commits_{context_, indexer_, turns_};
-  EngineCommits engine_commits_{context_, indexer_, turns_, tables_};
+  EngineCommits engine_commits_{context_, indexer_, turns_, tables_, file_commits_};
   Scans scans_{context_, indexer_};
   SnapshotScans snapshot_scans_{context_, indexer_, tables_};
   History history_{context_, indexer_};

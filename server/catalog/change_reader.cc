@@ -131,8 +131,11 @@ class ChangeReader {
   absl::Status ReadTargets() {
     for (const DataFile& file : out_.added) {
       if (file.content != Content::kPositionDeletes) continue;
-      RETURN_IF_ERROR(file.target().empty() ? ReadTargetPartition(PartitionKey(file))
-                                            : ReadNamedTarget(file));
+      if (file.target().empty()) {
+        out_.target_partitions.insert(PartitionKey(file));
+      } else {
+        RETURN_IF_ERROR(ReadNamedTarget(file));
+      }
     }
     for (const DataFile& file : out_.removed) {
       if (file.is_data() &&
@@ -142,15 +145,6 @@ class ChangeReader {
       }
     }
     return absl::OkStatus();
-  }
-
-  // An empty one adds nothing to T.
-  absl::Status ReadTargetPartition(const std::string& partition) {
-    if (out_.target_partitions.contains(partition)) return absl::OkStatus();
-    return file_index::InPartition(table_, partition, true, base_.version, [&](const DataFile&) {
-      out_.target_partitions.insert(partition);
-      return false;
-    });
   }
 
   absl::Status ReadNamedTarget(const DataFile& deletes) {

@@ -119,4 +119,12 @@ absl::StatusOr<Difference> FindDifference(Context& context, const TableView& tab
   return difference;
 }
 
+absl::StatusOr<Difference> FindDifference(const warehouse::Warehouse& warehouse,
+                                          const iceberg::TableDefinition& table,
+                                          const iceberg::Snapshot* parent,
+                                          const iceberg::Snapshot& snapshot) {
+  ASSIGN_OR_RETURN(const Manifests after, ListManifests(warehouse, table, FilesOf(&snapshot)));
+  return Differ(warehouse, table).FromSnapshot(FilesOf(parent), after);
+}
+
 }  // namespace firn::catalog

@@ -21,4 +21,10 @@ struct Difference {
 absl::StatusOr<Difference> FindDifference(Context& context, const TableView& table,
                                           const records::LogEntry& entry);
 
+// What `snapshot` does to the files of `parent`. DATA_LOSS if the manifests cannot be read.
+absl::StatusOr<Difference> FindDifference(const warehouse::Warehouse& warehouse,
+                                          const iceberg::TableDefinition& table,
+                                          const iceberg::Snapshot* parent,
+                                          const iceberg::Snapshot& snapshot);
+
 }  // namespace firn::catalog

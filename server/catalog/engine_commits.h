@@ -2,22 +2,26 @@
 
 #include <vector>
 
-#include "server/catalog/engine_receipts.h"
-#include "server/catalog/indexer.h"
-#include "server/catalog/pointer_move.h"
-#include "server/catalog/tables.h"
+#include "server/catalog/engine_updates.h"
+#include "server/catalog/rebaser.h"
 
 namespace firn::catalog {
 
-// Pointer commits as Iceberg's engines make them: requirements and updates, from which the server
-// writes the metadata. Thread-safe.
+// Commits as Iceberg's engines make them: requirements and updates. One that is up to date is
+// applied as it stands. A stale snapshot is rebased if the conflict rules allow, and otherwise
+// refused, in the end with a turn for its next attempt. Thread-safe.
 class EngineCommits {
  public:
-  EngineCommits(Context& context, Indexer& indexer, Turns& turns, Tables& tables)
-      : context_(context), indexer_(indexer), turns_(turns), tables_(tables) {}
+  EngineCommits(Context& context, Indexer& indexer, Turns& turns, Tables& tables,
+                FileCommits& file_commits)
+      : context_(context),
+        tables_(tables),
+        turns_(context, turns),
+        updates_(context, indexer, turns, turns_),
+        rebaser_(context, file_commits) {}
 
-  // Applies all of `changes` or none, and returns the metadata of each table. Changes that
-  // come again write nothing, as far as EngineReceipts knows them.
+  // Applies all of `changes` or none, and returns the metadata of each table. Changes that come
+  // again write nothing, as far as EngineReceipts knows them.
   //   ABORTED:     a requirement failed, or another commit is in the way.
   //   IsRefusal:   these changes have not landed.
   //   Other:       they may have.
@@ -25,19 +29,17 @@ class EngineCommits {
                                                    const Caller& caller);
 
  private:
-  struct Request;
-  struct Part;
-
-  absl::StatusOr<std::vector<MetadataFile>> Apply(const Request& request);
-  absl::Status Draft(const Request& request, Part& part);
-  absl::Status DraftNewTable(Part& part);
-  absl::Status Write(const Request& request, Part& part);
-  absl::Status Land(const Request& request, std::vector<Part>& parts);
+  absl::StatusOr<std::vector<MetadataFile>> Contend(const EngineRequest& request,
+                                                    const Advance& advance);
+  absl::Status Refuse(const EngineRequest& request, const std::string& uuid,
+                      const absl::Status& rebase);
+  void CountLosses(const EngineRequest& request);
 
   Context& context_;
-  Indexer& indexer_;
-  Turns& turns_;
   Tables& tables_;
+  EngineTurns turns_;
+  EngineUpdates updates_;
+  Rebaser rebaser_;
 };
 
 }  // namespace firn::catalog

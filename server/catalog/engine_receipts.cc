@@ -86,6 +86,17 @@ absl::StatusOr<std::string> EngineReceipts::IdOf(const iceberg::TableCommit& com
   }
 }
 
+absl::StatusOr<bool> EngineReceipts::HasKnownSnapshot(const iceberg::TableCommit& commit,
+                                                      const TableView& table,
+                                                      const iceberg::TableMetadata& metadata) {
+  const auto added = commit.All<update::AddSnapshot>();
+  ASSIGN_OR_RETURN(const std::string id, IdOf(commit, &table));
+  ASSIGN_OR_RETURN(const auto receipt, table.FindReceipt(id));
+  return std::ranges::any_of(added, [&](const auto* each) {
+    return receipt || metadata.FindSnapshot(each->snapshot.id) != nullptr;
+  });
+}
+
 std::string EngineReceipts::IdByContent(const iceberg::TableCommit& commit) const {
   const bool can_fail = !commit.requirements.refs.empty() || !commit.requirements.ids.empty();
   return can_fail ? absl::BytesToHexString(Digest(digest_ + commit.premises)) : "";

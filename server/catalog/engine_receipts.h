@@ -28,6 +28,11 @@ class EngineReceipts {
   static absl::StatusOr<std::string> IdOf(const iceberg::TableCommit& commit,
                                           const TableView* table);
 
+  // Whether the table has, or has had, a snapshot that the commit adds.
+  static absl::StatusOr<bool> HasKnownSnapshot(const iceberg::TableCommit& commit,
+                                               const TableView& table,
+                                               const iceberg::TableMetadata& metadata);
+
   // For any other commit whose own landing would fail its requirements; else empty. Another writer
   // may send the very same one, so this id alone does not prove a resend.
   std::string IdByContent(const iceberg::TableCommit& commit) const;

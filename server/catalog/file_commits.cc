@@ -7,7 +7,7 @@
 #include "absl/strings/match.h"
 #include "iceberg/snapshot_summary.h"
 #include "server/base/limits.h"
-#include "server/catalog/file_draft.h"
+#include "server/catalog/committers.h"
 #include "server/catalog/properties.h"
 #include "server/catalog/validation.h"
 #include "wire/details.h"
@@ -62,6 +62,7 @@ struct FileCommits::Part {
   const v1::CommitRequest* request = nullptr;
   std::optional<int> index;
   std::string digest;
+  const EngineSnapshot* engine = nullptr;
   v1::CommitResponse response;
 
   // Of the latest attempt.
@@ -91,6 +92,12 @@ absl::StatusOr<v1::CommitTablesResponse> FileCommits::CommitTables(
   v1::CommitTablesResponse response;
   for (Part& part : parts) *response.add_commits() = std::move(part.response);
   return response;
+}
+
+absl::Status FileCommits::CommitSnapshot(const v1::CommitRequest& request,
+                                         const EngineSnapshot& engine) {
+  Part part{.request = &request, .digest = engine.digest, .engine = &engine};
+  return Land(Parts(&part, 1));
 }
 
 absl::Status FileCommits::Commit(Parts parts) {
@@ -168,6 +175,21 @@ absl::Status FileCommits::FindReplay(Part& part) {
   return absl::OkStatus();
 }
 
+// The rules let a blind commit pass all of these, but its engine has counted on its parent.
+absl::Status FileCommits::CheckCanRebase(const Part& part) {
+  const records::Head& head = part.table->head();
+  const int64_t base = part.request->base().version();
+  if (head.last_rollback_version() > base || head.oldest_version() > base) {
+    return Invalid("its parent is no ancestor of the table's snapshot");
+  }
+  if (head.format_version() != part.engine->format_version) {
+    return Invalid("the table has been upgraded");
+  }
+  ASSIGN_OR_RETURN(const MetadataFile file, context_.metadata_files.Load(head.metadata_location()));
+  if (file.metadata->FindSnapshot(part.engine->snapshot.id()) == nullptr) return absl::OkStatus();
+  return Invalid("the table has a snapshot with its id");
+}
+
 absl::Status FileCommits::Judge(Part& part) {
   const v1::CommitRequest& request = *part.request;
   const TableView& table = *part.table;
@@ -177,11 +199,16 @@ absl::Status FileCommits::Judge(Part& part) {
   }
   if (turns_.IsLeased(table.head())) return Stale();
   ASSIGN_OR_RETURN(part.definition, context_.definitions.Newest(table));
-  ASSIGN_OR_RETURN(Validation validation,
-                   Validation::Begin(context_, table, request.base(), request.change(),
-                                     request.stream().app_id()));
+  std::vector<std::string> app_ids;
+  if (request.has_stream()) app_ids = {request.stream().app_id()};
+  if (part.engine != nullptr) {
+    RETURN_IF_ERROR(CheckCanRebase(part));
+    app_ids = CommitterIds(request.snapshot_properties());
+  }
+  ASSIGN_OR_RETURN(Validation validation, Validation::Begin(context_, table, request.base(),
+                                                            request.change(), std::move(app_ids)));
   part.validation = std::make_unique<const Validation>(std::move(validation));
-  part.draft = std::make_unique<const FileDraft>(request, part.validation->change());
+  part.draft = std::make_unique<const FileDraft>(request, part.validation->change(), part.engine);
   return absl::OkStatus();
 }
 
@@ -195,7 +222,9 @@ absl::Status FileCommits::Append(Transaction& transaction, Part& part) {
   table.Save();
   *part.response.mutable_version() = table.At(table.version());
   part.backlog = table.head().backlog();
-  return absl::OkStatus();
+  if (part.engine == nullptr) return absl::OkStatus();
+  return context_.outcomes.Remember(transaction, part.engine->caller,
+                                    OutcomeWith("", table.uuid()));
 }
 
 absl::Status FileCommits::CheckBacklog(const TableView& table) const {

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "server/catalog/context.h"
+#include "server/catalog/file_draft.h"
 #include "server/catalog/indexer.h"
 #include "server/catalog/publisher.h"
 #include "server/catalog/turns.h"
@@ -18,6 +19,9 @@ class FileCommits {
   absl::StatusOr<v1::CommitResponse> Commit(const v1::CommitRequest& request);
   absl::StatusOr<v1::CommitTablesResponse> CommitTables(const v1::CommitTablesRequest& request);
 
+  // The same for an engine's snapshot, which `request` describes. It needs a base.
+  absl::Status CommitSnapshot(const v1::CommitRequest& request, const EngineSnapshot& engine);
+
  private:
   struct Part;
   using Parts = std::span<Part>;
@@ -26,6 +30,7 @@ class FileCommits {
   absl::Status Land(Parts parts);
   absl::Status Attempt(Parts parts);
   absl::Status FindReplay(Part& part);
+  absl::Status CheckCanRebase(const Part& part);
   absl::Status Judge(Part& part);
   absl::Status Append(Transaction& transaction, Part& part);
   absl::Status CheckBacklog(const TableView& table) const;

@@ -4,6 +4,7 @@
 #include <limits>
 #include <set>
 
+#include "server/catalog/committers.h"
 #include "server/catalog/file_index.h"
 #include "server/catalog/file_record.h"
 #include "server/catalog/publisher.h"
@@ -43,7 +44,10 @@ absl::Status Number(const conflict::Change& change, records::Head& head, records
   for (records::File& file : *delta.mutable_added()) {
     // A rewrite's rows are as old as its base, so that later equality deletes still reach them.
     const bool rewritten = change.is_rewrite() && IsData(file);
-    file.set_sequence_number(rewritten ? change.base_sequence_number : head.main_sequence_number());
+    if (file.sequence_number() == kUnnumbered) {
+      file.set_sequence_number(rewritten ? change.base_sequence_number
+                                         : head.main_sequence_number());
+    }
     if (format > 2 && IsData(file)) {
       file.set_first_row_id(head.next_row_id());
       head.set_next_row_id(SaturatingAdd(head.next_row_id(), file.record_count()));
@@ -60,7 +64,8 @@ absl::Status Number(const conflict::Change& change, records::Head& head, records
 
 }  // namespace
 
-FileDraft::FileDraft(const v1::CommitRequest& request, const conflict::Change& change)
+FileDraft::FileDraft(const v1::CommitRequest& request, const conflict::Change& change,
+                     const EngineSnapshot* engine)
     : change_(&change) {
   v1::CommitInfo& info = *entry_.mutable_info();
   info.set_commit_id(request.commit_id());
@@ -71,8 +76,18 @@ FileDraft::FileDraft(const v1::CommitRequest& request, const conflict::Change& c
   if (request.has_stream()) *info.mutable_stream() = request.stream();
   *entry_.mutable_snapshot_properties() = request.snapshot_properties();
   delta_.set_operation(change.operation);
-  *delta_.mutable_added() = ToRecords(change.added);
   *delta_.mutable_removed() = ToRecords(change.removed);
+  for (std::string& id : CommitterIds(request.snapshot_properties())) {
+    entry_.add_committer_ids(std::move(id));
+  }
+  if (engine == nullptr) {
+    *delta_.mutable_added() = ToRecords(change.added);
+    for (records::File& file : *delta_.mutable_added()) file.set_sequence_number(kUnnumbered);
+    return;
+  }
+  info.set_rebased(true);
+  *entry_.mutable_snapshot() = engine->snapshot;
+  *delta_.mutable_added() = engine->added;
 }
 
 absl::Status FileDraft::Apply(TableEdit& table, const std::string& digest, absl::Time now) const {

@@ -99,7 +99,7 @@ absl::Status PointerCommits::JudgeChange(const v1::SwapPointerRequest& request,
     return Stale();
   }
   ASSIGN_OR_RETURN(const Validation validation,
-                   Validation::Begin(context_, table, request.base(), request.change(), ""));
+                   Validation::Begin(context_, table, request.base(), request.change(), {}));
   return validation.Finish(table);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "iceberg/metadata_json.h"
+#include "server/catalog/committers.h"
 #include "server/catalog/locations.h"
 #include "server/catalog/properties.h"
 namespace firn::catalog {
@@ -12,14 +13,24 @@ bool IsSame(const records::SnapshotFiles& a, const records::SnapshotFiles& b) {
   return a.SerializeAsString() == b.SerializeAsString();
 }
 
+// The snapshots that `main` has gained since `before`, newest first. None after a rollback.
+std::vector<const iceberg::Snapshot*> Gained(const records::SnapshotFiles& before,
+                                             const iceberg::TableMetadata& after) {
+  const bool had_snapshot = before.ByteSizeLong() > 0;
+  return after
+      .SnapshotsBetween(had_snapshot ? std::optional(before.snapshot_id()) : std::nullopt,
+                        after.current_snapshot())
+      .value_or(std::vector<const iceberg::Snapshot*>());
+}
+
+}  // namespace
+
 v1::Operation OperationOf(const iceberg::Snapshot* snapshot) {
   if (snapshot->operation() == "append") return v1::OPERATION_APPEND;
   if (snapshot->operation() == "delete") return v1::OPERATION_DELETE;
   if (snapshot->operation() == "replace") return v1::OPERATION_REWRITE;
   return v1::OPERATION_OVERWRITE;
 }
-
-}  // namespace
 
 absl::StatusOr<PointerMove> PointerMove::Prepare(const Context& context, MetadataFile file,
                                                  Effect effect, v1::CommitInfo info,
@@ -39,12 +50,10 @@ absl::StatusOr<PointerMove> PointerMove::Prepare(const Context& context, Metadat
 
 v1::Operation Classify(const records::SnapshotFiles& before, const iceberg::TableMetadata& after) {
   if (IsSame(before, FilesOf(after.current_snapshot()))) return v1::OPERATION_METADATA;
-  const bool had_snapshot = before.ByteSizeLong() > 0;
-  const auto gained = after.SnapshotsBetween(
-      had_snapshot ? std::optional(before.snapshot_id()) : std::nullopt, after.current_snapshot());
-  if (!gained || gained->empty()) return v1::OPERATION_ROLLBACK;
-  const v1::Operation newest = OperationOf(gained->front());
-  const bool alike = std::ranges::count(*gained, newest, OperationOf) == std::ssize(*gained);
+  const std::vector<const iceberg::Snapshot*> gained = Gained(before, after);
+  if (gained.empty()) return v1::OPERATION_ROLLBACK;
+  const v1::Operation newest = OperationOf(gained.front());
+  const bool alike = std::ranges::count(gained, newest, OperationOf) == std::ssize(gained);
   return alike ? newest : v1::OPERATION_OVERWRITE;
 }
 
@@ -60,6 +69,11 @@ absl::Status PointerMove::Apply(TableEdit& table, absl::Time now) const {
   entry.mutable_info()->set_operation(operation);
   if (main != nullptr && operation != v1::OPERATION_METADATA) {
     entry.mutable_info()->set_snapshot_id(main->id);
+  }
+  if (operation <= v1::OPERATION_REWRITE) {
+    for (const iceberg::Snapshot* gained : Gained(head.published_main(), metadata)) {
+      for (std::string& id : CommitterIds(gained->summary)) entry.add_committer_ids(std::move(id));
+    }
   }
   records::LogEntry::Pointer& pointer = *entry.mutable_pointer();
   pointer.set_metadata_location(file_.location);
@@ -88,6 +102,7 @@ absl::Status PointerMove::Apply(TableEdit& table, absl::Time now) const {
   table.Append(std::move(entry), digest_, now);
   head.set_published_version(head.version());
   head.set_last_pointer_version(head.version());
+  if (operation == v1::OPERATION_ROLLBACK) head.set_last_rollback_version(head.version());
   if (nothing_to_index) head.set_indexed_version(head.version());
 
   records::Publication publication;

@@ -14,6 +14,9 @@ struct Effect {
   bool needs_full_indexing = false;
 };
 
+// By its label.
+v1::Operation OperationOf(const iceberg::Snapshot* snapshot);
+
 // What `after` does to a table whose `main` is at `before`.
 v1::Operation Classify(const records::SnapshotFiles& before, const iceberg::TableMetadata& after);
 

@@ -19,4 +19,10 @@ bool IsSerializableByDefault(const iceberg::TableDefinition& table);
 // `firn.publish.interval-ms`: how long a file commit may wait to be published.
 absl::Duration PublishInterval(const iceberg::TableDefinition& table);
 
+// `firn.commit.rebase`: whether engines' stale commits are rebased, or else given turns.
+bool HelpsStaleCommits(const iceberg::TableDefinition& table);
+
+// `firn.commit.blind-appends`: whether an engine's `append` can be taken to have read nothing.
+bool HasBlindAppends(const iceberg::TableDefinition& table);
+
 }  // namespace firn::catalog

@@ -31,7 +31,8 @@ struct Run {
 
 // Folding anything else would break equality deletes, operation labels or summaries.
 bool Folds(const records::LogEntry& entry) {
-  return entry.info().operation() == v1::OPERATION_APPEND && entry.snapshot_properties().empty();
+  return entry.info().operation() == v1::OPERATION_APPEND && entry.snapshot_properties().empty() &&
+         !entry.has_snapshot();
 }
 
 absl::StatusOr<std::vector<Run>> PlanRuns(const TableView& table) {
@@ -75,11 +76,12 @@ absl::StatusOr<iceberg::Snapshot> WriteSnapshot(const TableView& table, const Ru
                                                 SnapshotWriter::Workspace& workspace) {
   const iceberg::Snapshot* parent = metadata.current_snapshot();
   iceberg::Snapshot snapshot{
-      .id = NewSnapshotId(metadata),
+      .id = run.last.has_snapshot() ? run.last.snapshot().id() : NewSnapshotId(metadata),
       .sequence_number = run.last.main_sequence_number(),
       .timestamp_ms =
           google::protobuf::util::TimeUtil::TimestampToMilliseconds(run.last.info().time()),
-      .schema_id = workspace.table.current_schema_id};
+      .schema_id = workspace.table.current_schema_id,
+      .extras = run.last.snapshot().extras()};
   if (parent != nullptr) snapshot.parent_id = parent->id;
   if (workspace.table.format_version >= 3) {
     snapshot.first_row_id = run.first_row_id;
@@ -172,6 +174,9 @@ absl::Status Publisher::PublishAll(const TableView& table) {
     ASSIGN_OR_RETURN(iceberg::Snapshot snapshot,
                      WriteSnapshot(table, run, builder.table(), workspace));
     run.snapshot_id = snapshot.id;
+    for (const std::string& json : run.last.snapshot().statistics_json()) {
+      builder.SetStatistics(&iceberg::TableMetadata::statistics, {snapshot.id, json});
+    }
     builder.AppendSnapshot(std::move(snapshot));
   }
   ASSIGN_OR_RETURN(iceberg::TableMetadata metadata, std::move(builder).Build());

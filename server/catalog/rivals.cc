@@ -26,17 +26,18 @@ absl::Status FindTouchedByName(const TableView& table, const conflict::Change& c
 }
 
 // Of those that its other deletes reach, which only rule 10b asks for.
-absl::Status FindTouchedByPartition(const TableView& table, const conflict::Change& change,
-                                    int64_t base_version, conflict::Rival& rival) {
+absl::Status FindTouchedByPartition(const TableView& table, const iceberg::TableDefinition& then,
+                                    const conflict::Change& change, int64_t base_version,
+                                    conflict::Rival& rival) {
   if (change.is_rewrite() || rival.is_rewrite() || !(change.adds_data() || rival.adds_data())) {
     return absl::OkStatus();
   }
-  conflict::DeleteSet deletes(*change.table);
+  conflict::DeleteSet deletes(then);
   std::set<std::string> partitions;
   for (const DataFile& file : rival.added) {
     if (file.is_data() || !file.target().empty()) continue;
     deletes.Add(file);
-    if (conflict::IsGlobal(file, *change.table)) partitions = change.target_partitions;
+    if (conflict::IsGlobal(file, then)) partitions = change.target_partitions;
     if (change.target_partitions.contains(PartitionKey(file))) {
       partitions.insert(PartitionKey(file));
     }
@@ -56,7 +57,8 @@ absl::Status FindTouchedByPartition(const TableView& table, const conflict::Chan
 
 absl::StatusOr<conflict::Rival> ReadRival(const TableView& table, int64_t version,
                                           const records::Delta& delta,
-                                          const conflict::Change& change, int64_t base_version) {
+                                          const conflict::Change& change, int64_t base_version,
+                                          const conflict::Judge& judge) {
   conflict::Rival rival{.version = version, .operation = delta.operation()};
   ASSIGN_OR_RETURN(rival.added, FromRecords(delta.added()));
   ASSIGN_OR_RETURN(rival.removed, FromRecords(delta.removed()));
@@ -68,7 +70,9 @@ absl::StatusOr<conflict::Rival> ReadRival(const TableView& table, int64_t versio
   }
   if (change.target_partitions.empty()) return rival;
   RETURN_IF_ERROR(FindTouchedByName(table, change, base_version, rival));
-  RETURN_IF_ERROR(FindTouchedByPartition(table, change, base_version, rival));
+  const auto& verdict = judge.verdict();
+  if (verdict && verdict->rule <= conflict::Rule::kReadFileDeletedFrom) return rival;
+  RETURN_IF_ERROR(FindTouchedByPartition(table, judge.table(), change, base_version, rival));
   return rival;
 }
 

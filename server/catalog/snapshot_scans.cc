@@ -9,9 +9,6 @@ namespace {
 
 using iceberg::Snapshot;
 
-// Past this many commits back, reading the snapshot's manifests is as quick as finding its version.
-constexpr int kMaxPublicationsSearched = 10'000;
-
 absl::StatusOr<const Snapshot*> FindSnapshot(const iceberg::TableMetadata& table, int64_t id) {
   const Snapshot* snapshot = table.FindSnapshot(id);
   if (snapshot == nullptr) return Invalid("the table has no snapshot ", id);
@@ -27,21 +24,6 @@ absl::StatusOr<std::vector<const Snapshot*>> AppendsBetween(const iceberg::Table
   std::erase_if(*between, [](const Snapshot* each) { return each->operation() != "append"; });
   std::ranges::reverse(*between);
   return *std::move(between);
-}
-
-// A version at which `main` had the snapshot; zero if none is known.
-absl::StatusOr<int64_t> FindVersion(const TableView& table, int64_t snapshot_id) {
-  int64_t version = 0;
-  int searched = 0;
-  if (snapshot_id == 0) return version;  // Which in a publication means no snapshot.
-  RETURN_IF_ERROR(ScanRows<records::Publication>(
-      table.reader(), table.keys().Publications().Between(0, table.version()),
-      [&](absl::string_view key, const records::Publication& publication) {
-        if (publication.snapshot_id() == snapshot_id) version = keys::Series::VersionOf(key);
-        return version == 0 && ++searched < kMaxPublicationsSearched;
-      },
-      store::Order::kDescending));
-  return version;
 }
 
 }  // namespace
@@ -77,7 +59,7 @@ absl::Status SnapshotScans::PinSnapshot(int64_t id, PinnedScan& scan) {
   }
   scan.version = 0;
   if (scan.target.after_snapshot_id) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const int64_t version, FindVersion(table, snapshot->id));
+  ASSIGN_OR_RETURN(const int64_t version, table.LastVersionWith(snapshot->id));
   const absl::StatusOr<TableView> indexed = indexer_.Index(table, version);
   if (indexed.ok() && CheckFilesAreKnown(*indexed, version).ok() &&
       file_index::KnowsRowIds(*indexed, version)) {

@@ -7,6 +7,9 @@
 namespace firn::catalog {
 namespace {
 
+// Past this many, a caller does better without the answer.
+constexpr int kMaxPublicationsSearched = 10'000;
+
 absl::StatusOr<records::Head> ReadHead(const store::Reader& reader, const std::string& uuid) {
   ASSIGN_OR_RETURN(std::optional<records::Head> head,
                    FindRow<records::Head>(reader, keys::Table(uuid).Head()));
@@ -84,6 +87,22 @@ absl::StatusOr<v1::CommitInfo> TableView::Info(int64_t version) const {
   return Info(entry);
 }
 
+absl::StatusOr<int64_t> TableView::LastVersionWith(std::optional<int64_t> snapshot_id) const {
+  int64_t found = 0;
+  if (snapshot_id == 0) return found;  // Which in a publication means none.
+  int searched = 0;
+  RETURN_IF_ERROR(ScanRows<records::Publication>(
+      reader(), keys_.Publications().Between(0, version()),
+      [&](absl::string_view key, const records::Publication& publication) {
+        if (publication.snapshot_id() == snapshot_id.value_or(0)) {
+          found = keys::Series::VersionOf(key);
+        }
+        return found == 0 && ++searched < kMaxPublicationsSearched;
+      },
+      store::Order::kDescending));
+  return found;
+}
+
 absl::StatusOr<std::optional<records::Receipt>> TableView::FindReceipt(
     const std::string& commit_id) const {
   return FindRow<records::Receipt>(reader(), keys_.Receipt(commit_id));
@@ -145,6 +164,9 @@ void TableEdit::Append(records::LogEntry entry, const std::string& digest, absl:
     receipt.set_version(version());
     receipt.set_digest(digest);
     transaction_->Put(keys().Receipt(info.commit_id()), receipt);
+  }
+  for (const std::string& id : entry.committer_ids()) {
+    transaction_->Put(keys().Stream(id).At(version()), records::Number());
   }
   if (info.has_stream()) {
     records::Number batch;

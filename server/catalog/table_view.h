@@ -40,6 +40,9 @@ class TableView {
   absl::StatusOr<v1::CommitInfo> Info(const records::LogEntry& entry) const;
   absl::StatusOr<v1::CommitInfo> Info(int64_t version) const;
 
+  // The last published version at which `main` had the snapshot, or none; zero if it is not recent.
+  absl::StatusOr<int64_t> LastVersionWith(std::optional<int64_t> snapshot_id) const;
+
   absl::StatusOr<std::optional<records::Receipt>> FindReceipt(const std::string& commit_id) const;
 
   // The last batch that the app committed at or before `version`, and the first after it.

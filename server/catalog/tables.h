@@ -26,7 +26,7 @@ class Tables {
   // The metadata that covers every commit so far.
   absl::StatusOr<MetadataFile> Load(const v1::TableName& name);
   absl::StatusOr<MetadataFile> Load(const std::string& uuid);
-  // The metadata that a request was answered with or, if its file is gone, the table's newest.
+  // The metadata that a request was answered with or, failing that file, the table's newest.
   absl::StatusOr<MetadataFile> Reload(const records::Outcome& outcome);
 
   // Drops the table, and returns the metadata that another catalog can register.

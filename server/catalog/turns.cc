@@ -56,18 +56,24 @@ std::vector<KeyedLock> Turns::HoldPointerCommits(const std::set<std::string>& uu
   return locks;
 }
 
+bool Turns::HasTurn(const records::Head& head) const {
+  const int64_t now = absl::ToUnixMicros(context_.clock.Now());
+  return head.turn().start_micros() <= now && now < head.turn().end_micros();
+}
+
 bool Turns::IsLeased(const records::Head& head) const {
   const absl::Duration left =
       absl::FromUnixMicros(head.lease_expiry_micros()) - context_.clock.Now();
   // Far more than a lease means that the clock has stepped back.
-  return left > absl::ZeroDuration() && left < 2 * kLease;
+  return (left > absl::ZeroDuration() && left < 2 * kLease) || HasTurn(head);
 }
 
-bool Turns::AwaitLease(const std::string& uuid) {
+bool Turns::AwaitWhile(const std::string& uuid,
+                       absl::FunctionRef<bool(const records::Head&)> held) {
   const std::shared_ptr<Signal> changes = context_.changes.Hold(uuid);
   const uint64_t seen = changes->count();
   const absl::StatusOr<TableView> table = TableView::Open(context_.store, uuid);
-  if (!table.ok() || !IsLeased(table->head())) return false;
+  if (!table.ok() || !held(table->head())) return false;
   changes->Await(seen, kLeasePoll);
   return true;
 }

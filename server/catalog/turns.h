@@ -31,9 +31,16 @@ class Turns {
   // Locks in the order of the UUIDs, so that no two callers can wait for each other.
   std::vector<KeyedLock> HoldPointerCommits(const std::set<std::string>& uuids);
 
+  // Whether the table is being kept for an engine's next attempt.
+  bool HasTurn(const records::Head& head) const;
+  // Whether that, or a lease, holds file commits back.
   bool IsLeased(const records::Head& head) const;
-  // If the table is leased, waits until that may have ended, and returns true.
-  bool AwaitLease(const std::string& uuid);
+
+  // If the table is `held`, waits until that may have ended, and returns true.
+  bool AwaitWhile(const std::string& uuid, absl::FunctionRef<bool(const records::Head&)> held);
+  bool AwaitLease(const std::string& uuid) {
+    return AwaitWhile(uuid, [this](const records::Head& head) { return IsLeased(head); });
+  }
 
  private:
   absl::Status SetLeases(const std::set<std::string>& uuids, absl::Time expiry);

@@ -41,6 +41,9 @@ absl::Status DropOldest(TableEdit& table, const records::LogEntry& next) {
   transaction.Delete(keys.Receipt(entry.info().commit_id()));
   transaction.Delete(keys.Publications().At(oldest));
   transaction.Delete(keys.Deltas().At(oldest));
+  for (const std::string& id : entry.committer_ids()) {
+    transaction.Delete(keys.Stream(id).At(oldest));
+  }
   if (entry.definition_version() != next.definition_version()) {
     transaction.Delete(keys.Definitions().At(entry.definition_version()));
   }

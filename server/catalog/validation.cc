@@ -73,7 +73,7 @@ absl::Status RefuseAsExpired(Context& context, const TableView& table, int64_t b
 
 absl::StatusOr<Validation> Validation::Begin(Context& context, const TableView& table,
                                              const v1::TableVersion& base, const v1::Change& change,
-                                             const std::string& app_id) {
+                                             std::vector<std::string> app_ids) {
   FIRN_CHECK(table.head().indexed_version() == table.version());
   ASSIGN_OR_RETURN(const Base resolved, ResolveBase(context, table, base, change));
   absl::StatusOr<conflict::Change> read = ReadChange(change, table, resolved);
@@ -82,7 +82,7 @@ absl::StatusOr<Validation> Validation::Begin(Context& context, const TableView& 
   if (!resolved.stated && !read->is_blind()) {
     return Invalid("base.version is required, as the change removes files or read rows");
   }
-  Validation validation(context, table, resolved.version, app_id, *std::move(read));
+  Validation validation(context, table, resolved.version, std::move(app_ids), *std::move(read));
   RETURN_IF_ERROR(validation.ConsiderOwnSchema(table));
   RETURN_IF_ERROR(validation.ConsiderSince(table));
   if (const auto& verdict = validation.judge_.verdict()) {
@@ -92,11 +92,11 @@ absl::StatusOr<Validation> Validation::Begin(Context& context, const TableView& 
 }
 
 Validation::Validation(Context& context, const TableView& table, int64_t base_version,
-                       std::string app_id, conflict::Change change)
+                       std::vector<std::string> app_ids, conflict::Change change)
     : context_(&context),
       base_version_(base_version),
       judged_version_(table.version()),
-      app_id_(std::move(app_id)),
+      app_ids_(std::move(app_ids)),
       change_(std::make_unique<const conflict::Change>(std::move(change))),
       judge_(*change_, context.options.waived_rule) {}
 
@@ -105,9 +105,9 @@ absl::Status Validation::Finish(const TableView& table) const {
   if (std::max(head.last_pointer_version(), head.oldest_version()) > judged_version_) {
     return Stale();
   }
-  if (!app_id_.empty()) {
+  for (const std::string& app_id : app_ids_) {
     // Whether that batch is a replay or a rival depends on the base, so leave it to rules 3 and 8.
-    ASSIGN_OR_RETURN(const auto mark, table.MarkAfter(app_id_, judged_version_));
+    ASSIGN_OR_RETURN(const auto mark, table.MarkAfter(app_id, judged_version_));
     if (mark) return Stale();
   }
   conflict::Judge judge = judge_;
@@ -143,11 +143,12 @@ absl::Status Validation::ConsiderSince(const TableView& table) {
         return true;
       }));
   RETURN_IF_ERROR(ConsiderFiles(table, next, table.version(), judge_));
-  if (app_id_.empty()) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const auto mark, table.MarkAfter(app_id_, base_version_));
-  if (mark) {
+  for (const std::string& app_id : app_ids_) {
+    ASSIGN_OR_RETURN(const auto mark, table.MarkAfter(app_id, base_version_));
+    if (!mark) continue;
+    const std::string what = mark->batch != 0 ? absl::StrCat("batch ", mark->batch, " of") : "to";
     judge_.Report({Rule::kStreamTaken, mark->version,
-                   absl::StrCat("committed batch ", mark->batch, " of stream ", Quoted(app_id_))});
+                   absl::StrCat("committed ", what, " stream ", Quoted(app_id))});
   }
   return absl::OkStatus();
 }
@@ -158,8 +159,9 @@ absl::Status Validation::ConsiderFiles(const TableView& table, int64_t first, in
   return ScanRows<records::Delta>(
       table.reader(), table.keys().Deltas().Between(first, last),
       [&](absl::string_view key, const records::Delta& delta) -> absl::StatusOr<bool> {
-        ASSIGN_OR_RETURN(const conflict::Rival rival, ReadRival(table, keys::Series::VersionOf(key),
-                                                                delta, *change_, base_version_));
+        ASSIGN_OR_RETURN(
+            const conflict::Rival rival,
+            ReadRival(table, keys::Series::VersionOf(key), delta, *change_, base_version_, judge));
         judge.ConsiderFiles(rival);
         return true;
       });

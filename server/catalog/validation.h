@@ -33,10 +33,10 @@ absl::Status RefuseAsExpired(Context& context, const TableView& table, int64_t b
 // Finish only looks at what came since, and so is quick enough for the pipeline.
 class Validation {
  public:
-  // The index must be current. `app_id` may be empty.
+  // The index must be current.
   static absl::StatusOr<Validation> Begin(Context& context, const TableView& table,
                                           const v1::TableVersion& base, const v1::Change& change,
-                                          const std::string& app_id);
+                                          std::vector<std::string> app_ids);
 
   const conflict::Change& change() const { return *change_; }
   int64_t base_version() const { return base_version_; }
@@ -46,8 +46,8 @@ class Validation {
   absl::Status Finish(const TableView& table) const;
 
  private:
-  Validation(Context& context, const TableView& table, int64_t base_version, std::string app_id,
-             conflict::Change change);
+  Validation(Context& context, const TableView& table, int64_t base_version,
+             std::vector<std::string> app_ids, conflict::Change change);
 
   absl::Status ConsiderOwnSchema(const TableView& table);
   absl::Status ConsiderSince(const TableView& table);
@@ -58,7 +58,7 @@ class Validation {
   Context* context_;
   int64_t base_version_;
   int64_t judged_version_;
-  std::string app_id_;
+  std::vector<std::string> app_ids_;
   std::unique_ptr<const conflict::Change> change_;  // The judge points at it.
   conflict::Judge judge_;
 };

@@ -42,6 +42,9 @@ class Judge {
   // Enters a violation that the caller found.
   void Report(Violation violation);
 
+  // The last definition that was considered.
+  const iceberg::TableDefinition& table() const { return *table_; }
+
   // The first rule that is broken, with the earliest commit to break it.
   const std::optional<Violation>& verdict() const { return verdict_; }
 

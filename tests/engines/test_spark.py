@@ -131,3 +131,24 @@ def test_expiry_and_orphan_removal_under_grpc_appends_lose_nothing(sql, native):
     assert len(native.metadata()["snapshots"]) < 4
     assert ids(load(native)) == list(range(total))
     assert sql("SELECT count(DISTINCT id) FROM $t") == [(total,)]
+
+
+def test_every_job_finishes_among_a_hundred_grpc_appends_a_second(sql, native):
+    native.create()
+    sql("INSERT INTO $t VALUES (-1, 'us')")
+    with Appender(native, per_second=100) as appender:
+        start = time.monotonic()
+        for i in range(2, 12):
+            sql(f"""MERGE INTO $t t USING (SELECT {-i} AS id, 'us' AS region) s
+                    ON t.region = 'us' AND t.id = s.id
+                    WHEN MATCHED THEN UPDATE SET id = s.id
+                    WHEN NOT MATCHED THEN INSERT (id, region) VALUES (s.id, s.region)""")
+            (rewritten,) = sql("""CALL system.rewrite_data_files('$t', where => 'region = "us"',
+                                  options => map('min-input-files', '2'))""")
+            assert rewritten[:2] == (2, 1)
+            sql(f"ALTER TABLE $t ADD COLUMN c{i} int")
+            sql(f"CALL system.expire_snapshots('$t', {now()})")
+        print(f"{appender.count / (time.monotonic() - start):.0f} appends a second")
+    assert any(commit.rebased for commit in native.history())
+    assert all(local(file).exists() for file in native.referenced_files())
+    assert sql("SELECT count(*), count(DISTINCT id) FROM $t") == [(appender.count + 11,) * 2]

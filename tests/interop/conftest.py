@@ -1,11 +1,17 @@
 import pytest
 
 from java import Driver
+from proxy import Proxy
 
 
 @pytest.fixture(scope="session")
-def java(server):
-    driver = Driver(server)
-    yield driver
-    driver.process.kill()
-    driver.process.wait()
+def proxy(server):
+    started = Proxy(server)
+    yield started
+    started.stop()
+
+
+@pytest.fixture(scope="session")
+def java(proxy):
+    with Driver(proxy.uri) as driver:
+        yield driver

@@ -45,8 +45,10 @@ STRICTER = {
     "Required column": table_change("require column"),
     "Schema change": lambda w, x, code: x.serializable and table_change("add column")(w, x, code),
     "Rollback": table_change("rollback"),
-    "Delete by filter": lambda w, x, _: (
-        x.kind == "partition delete" and any(file.region == x.region for file in w.add + w.remove)
+    "Delete by filter": lambda w, x, code: (
+        code.startswith("CONCURRENT_")
+        and x.kind == "partition delete"
+        and any(file.region == x.region for file in w.add + w.remove)
     ),
     "Key outside the filter": lambda w, x, code: (
         code in (READ, TWICE) and key_outside_the_filter(w, x)

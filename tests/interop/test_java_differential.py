@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from disagreements import LOOSER, STRICTER
 
-from contract import ROOT
+from contract import ROOT, pb
 from pairs import PARTITION_WRITES, TABLE_CHANGES, Pair
 from tables import BY_REGION, COLUMNS, Table, schema, spec, verdict
 
@@ -38,13 +38,17 @@ def play_on_java(java, pair):
     return lose(), java.ask("plan")
 
 
-def may_end_differently(pair):
-    """For the two reasons that the docs give."""
-    loser = pair.loser
-    by_filter = loser.kind in PARTITION_WRITES and not loser.serializable
-    unnamed = loser.kind == "merge of deletes" and not loser.add[0].names
-    region = loser.add[0].region if unnamed else loser.region
-    return (by_filter or unnamed) and any(file.region == region for file in pair.winner.add)
+def overwrites_an_append(pair):
+    """Java removes what is in the partition by then, and Firn what the loser saw."""
+    by_filter = pair.loser.kind in PARTITION_WRITES and not pair.loser.serializable
+    return by_filter and any(file.region == pair.loser.region for file in pair.winner.add)
+
+
+def effective(plan, pair):
+    """Without position deletes that are listed for a file in which they delete nothing."""
+    writes = (*pair.setup, pair.winner, pair.loser)
+    targets = {file.path: file.target.path for w in writes for file in w.add if file.target}
+    return {path: [d for d in plan[path] if targets.get(d, path) == path] for path in plan}
 
 
 def test_every_disagreement_is_of_a_class_that_the_docs_explain(server, java):
@@ -54,10 +58,11 @@ def test_every_disagreement_is_of_a_class_that_the_docs_explain(server, java):
         ours = [play_on_firn(server, pair) for pair in pairs]
     for pair, (code, plan), (reason, their_plan) in zip(pairs, ours, theirs, strict=True):
         story = f"{pair}\n  Firn: {code}\n  Java: {reason}"
-        assert code != "INVALID_ARGUMENT", story
+        assert code == "OK" or f"CODE_{code}" in pb.Conflict.Code.DESCRIPTOR.values_by_name, story
         if (code == "OK") == (reason == "OK"):
             seen["both accept" if code == "OK" else "both refuse"] += 1
-            assert plan == their_plan or may_end_differently(pair), story
+            same = effective(plan, pair) == effective(their_plan, pair)
+            assert same or overwrites_an_append(pair), story
             continue
         classes, answer = (LOOSER, reason) if code == "OK" else (STRICTER, code)
         fitting = [name for name, fits in classes.items() if fits(pair.winner, pair.loser, answer)]

@@ -79,7 +79,15 @@
       <version>5.14.4</version>
     </dependency>
     <dependency>
-      <groupId>org.slf4j</groupId>
+      <groupId>org.apache.parquet</groupId>
+      <artifactId>parquet-column</artifactId>
+      <version>1.17.1</version>
+    </dependency>
+    <dependency> <groupId>org.postgresql</groupId>
+      <artifactId>postgresql</artifactId>
+      <version>42.7.15</version>
+    </dependency>
+    <dependency> <groupId>org.slf4j</groupId>
       <artifactId>slf4j-nop</artifactId>
       <version>2.0.17</version>
     </dependency>

@@ -133,11 +133,13 @@ class History {
       Note("upgrade");
       update.set_upgrade_format_version(3);
     } else if (choice == 4 && !snapshots_.empty()) {
-      const auto& [id, rows] = snapshots_[dice_.Below(snapshots_.size())];
+      const auto& [id, rows, has_row_ids] = snapshots_[dice_.Below(snapshots_.size())];
       Note("roll back");
       update.set_rollback_to_snapshot_id(id);
       oracle_.RollBack(rows);
-      row_ids_.clear();
+      // Rows from before format 3 get new ids, and other snapshots keep their old ones.
+      renumbered_ = renumbered_ || !has_row_ids;
+      if (renumbered_) row_ids_.clear();
     } else if (choice == 5) {
       Note("trim history");
       server_.clock.Move(absl::Hours(100));  // Two of these are past the retention time.
@@ -253,7 +255,7 @@ class History {
       throw std::runtime_error("the index has other row ids than the manifests");
     }
     if (const iceberg::Snapshot* snapshot = file.metadata->current_snapshot()) {
-      snapshots_.emplace_back(snapshot->id, oracle_.rows());
+      snapshots_.emplace_back(snapshot->id, oracle_.rows(), snapshot->first_row_id.has_value());
     }
   }
 
@@ -267,11 +269,12 @@ class History {
   Lake lake_;
   Oracle oracle_;
   std::vector<Attempt> open_;
-  std::vector<std::pair<int64_t, Rows>> snapshots_;
+  std::vector<std::tuple<int64_t, Rows, bool>> snapshots_;
   std::map<std::string, int64_t> row_ids_;
   Spec spec_ = kByRegion;
   int columns_ = 2;
   bool promoted_ = false;
+  bool renumbered_ = false;
   std::vector<std::string> story_;
 };
 

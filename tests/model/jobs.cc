@@ -50,11 +50,11 @@ class Writer {
     }
   }
 
-  // Globally, or in each spec that the table has.
+  // Globally, or in each spec that the files found have.
   void DeleteByKey(const std::set<int>& keys, bool globally) {
-    if (keys.empty()) return;
-    for (int spec = globally ? 0 : 1; spec < (globally ? 1 : table_.partition_specs_json_size());
-         ++spec) {
+    std::set<int> specs;
+    for (const Found& file : found_) specs.insert(file.task.data_file().spec_id());
+    for (const int spec : globally ? std::set<int>{kUnpartitioned} : specs) {
       std::map<int, std::set<int>> partitions;
       for (const int key : keys) partitions[PartitionOf(spec, key)].insert(key);
       for (const auto& [partition, some] : partitions) {
@@ -205,11 +205,8 @@ v1::Change Write(const Job& job, const Effect& effect, const v1::Table& table,
         effect.deleted);
   }
   if (job.mode == Job::kByPosition) writer.DeleteByPosition(effect.deleted);
-  // Only a global delete reaches files of the unpartitioned spec, or of one not yet made.
-  const bool must_be_global = !job.reads() || std::ranges::any_of(found, [](const Found& file) {
-    return file.task.data_file().spec_id() == kUnpartitioned;
-  });
-  writer.DeleteByKey(effect.deleted_keys, must_be_global || dice.OneIn(3));
+  // A blind writer cannot know which specs the rows are in.
+  writer.DeleteByKey(effect.deleted_keys, !job.reads() || dice.OneIn(3));
   writer.AddRows(effect.added);
   return std::move(writer).Finish(job.kind <= Job::kInsertIfAbsent ? v1::OPERATION_APPEND
                                                                    : v1::OPERATION_OVERWRITE);

@@ -40,15 +40,22 @@ def junit(name, server, temporary):
 
 
 class Driver:
-    """Driver.java, connected to the server. A `table` of None is one of the library's own."""
+    """Driver.java, on the REST catalog at `uri`. A `table` of None is one of the library's own."""
 
-    def __init__(self, server):
+    def __init__(self, uri):
         listing = BUILD / "classpath"
         maven("test-compile", "dependency:build-classpath", f"-Dmdep.outputFile={listing}")
         options = ["-cp", f"{BUILD / 'test-classes'}:{listing.read_text()}"]
-        command = ["java", *options, f"-Dfirn.uri={server.rest.uri}", "firn.Driver"]
+        command = ["java", *options, f"-Dfirn.uri={uri}", "firn.Driver"]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         self.process = subprocess.Popen(command, text=True, **pipes)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
 
     def ask(self, action, table=None, **request):
         line = json.dumps({"do": action, "table": table and str(table), **request})

@@ -91,7 +91,7 @@ def append(*files, **fields):
 
 
 def local(location):
-    return Path(location.removeprefix("file://"))
+    return Path(location.removeprefix("file://").removeprefix("file:"))
 
 
 def avro(location):
@@ -209,7 +209,10 @@ class Table:
         return {t.data_file.path: sorted(f.path for f in t.delete_files) for t in self.tasks()}
 
     def history(self):
-        return list(self.call("ListHistory").commits)
+        pages = [self.call("ListHistory")]
+        while token := pages[-1].next_page_token:
+            pages.append(self.call("ListHistory", page_token=token))
+        return [commit for page in pages for commit in page.commits]
 
     def metadata(self):
         return json.loads(local(self.get().metadata_location).read_text())
@@ -227,6 +230,13 @@ class Table:
 
     def manifests(self):
         return avro(self.snapshot()["manifest-list"])
+
+    def referenced_files(self):
+        """Every manifest list, manifest and live file of every snapshot."""
+        lists = {snapshot["manifest-list"] for snapshot in self.metadata()["snapshots"]}
+        manifests = {row["manifest_path"] for each in lists for row in avro(each)}
+        entries = (entry for each in manifests for entry in avro(each) if entry["status"] != 2)
+        return lists | manifests | {entry["data_file"]["file_path"] for entry in entries}
 
     def published_files(self):
         entries = [entry for row in self.manifests() for entry in avro(row["manifest_path"])]

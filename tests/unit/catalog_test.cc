@@ -231,6 +231,24 @@ TEST_F(CatalogTest, APublishThatLosesToAnotherReplicaIsDiscarded) {
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder), {}), 4);
 }
 
+TEST_F(CatalogTest, WritersThatNeverReturnTakeAThirdOfATablesTimeAtMost) {
+  Context context({}, store_, warehouse_, clock_);
+  Publisher publisher(context);
+  Turns turns(context, publisher);
+  EngineTurns engine_turns(context, turns);
+  constexpr int kSeconds = 300;
+  int held = 0;
+  for (int second = 1; second <= kSeconds; ++second, clock_.Move(absl::Seconds(1))) {
+    engine_turns.Give(uuid_, second);
+    const records::Turn turn = Must(TableView::Open(store_, uuid_)).head().turn();
+    EXPECT_LE(turn.end_micros() - turn.start_micros(), 3'000'000);
+    if (turn.snapshot_id() == second) {
+      held += static_cast<int>((turn.end_micros() - turn.start_micros()) / 1000);
+    }
+  }
+  EXPECT_NEAR(held / 1000.0, kSeconds / 3.0, 6);
+}
+
 TEST_F(CatalogTest, ALeaseHoldsFileCommitsBackOnlyUntilItExpires) {
   Must(Pipeline(store_).Run([&](Transaction& transaction) {
     TableEdit table = Must(TableEdit::Open(transaction, uuid_));

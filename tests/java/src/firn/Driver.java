@@ -39,7 +39,7 @@ final class Driver {
   private final Map<String, PendingUpdate<?>> begun = new HashMap<>();
   private Table own; // With no Firn behind it.
 
-  public static void main(String[] arguments) throws IOException {
+  public static void main(String[] arguments) throws Exception {
     ObjectMapper json = new ObjectMapper();
     Driver driver = new Driver();
     BufferedReader input =
@@ -50,13 +50,15 @@ final class Driver {
     System.exit(0);
   }
 
-  private Object answer(JsonNode request) throws IOException {
+  private Object answer(JsonNode request) throws Exception {
     return switch (request.get("do").asText()) {
       case "create" -> create(request);
       case "begin" ->
         begun.put(request.get("as").asText(), Writes.begin(table(request), request.get("write")))
             == null;
       case "commit" -> commit(begun.remove(request.get("as").asText()));
+      case "append" -> new Appenders(request).run();
+      case "expire" -> expire(table(request));
       case "plan" -> plan(table(request));
       case "read" -> read(table(request));
       default -> throw new IllegalArgumentException(request.toString());
@@ -92,6 +94,12 @@ final class Driver {
     } catch (ValidationException | IllegalArgumentException refusal) {
       return refusal.getMessage();
     }
+  }
+
+  /** All snapshots but the last, and the files that only they have. */
+  private static boolean expire(Table table) {
+    table.expireSnapshots().expireOlderThan(Long.MAX_VALUE).commit();
+    return true;
   }
 
   /** Each data file, with the delete files that apply to it. */
