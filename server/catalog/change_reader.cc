@@ -36,8 +36,9 @@ int64_t DataRows(const std::vector<DataFile>& files) {
 
 class ChangeReader {
  public:
-  ChangeReader(const v1::Change& in, const TableView& table, const Base& base)
-      : in_(in), table_(table), base_(base), definition_(*base.definition) {}
+  ChangeReader(const v1::Change& in, const TableView& table, const Base& base,
+               const EngineSnapshot* engine)
+      : in_(in), table_(table), base_(base), engine_(engine), definition_(*base.definition) {}
 
   absl::StatusOr<conflict::Change> Read() && {
     out_.operation = in_.operation();
@@ -61,6 +62,12 @@ class ChangeReader {
     }
     ASSIGN_OR_RETURN(const records::LogEntry entry, table_.Entry(base_.version));
     out_.base_sequence_number = entry.main_sequence_number();
+    out_.planned_sequence_number = out_.base_sequence_number;
+    if (engine_ == nullptr) return std::move(out_);
+    for (const records::File& file : engine_->added) {
+      if (!IsData(file) || file.sequence_number() == kUnnumbered) continue;
+      out_.planned_sequence_number = std::min(out_.planned_sequence_number, file.sequence_number());
+    }
     return std::move(out_);
   }
 
@@ -103,7 +110,8 @@ class ChangeReader {
 
   absl::Status CheckOperation() const {
     const auto& added = out_.added;
-    if (added.empty() && out_.removed.empty()) {
+    // An idle streaming engine commits empty checkpoints.
+    if (added.empty() && out_.removed.empty() && engine_ == nullptr) {
       return Invalid("add_files and remove_files are both empty");
     }
     switch (out_.operation) {
@@ -133,7 +141,8 @@ class ChangeReader {
       if (file.content != Content::kPositionDeletes) continue;
       if (file.target().empty()) {
         out_.target_partitions.insert(PartitionKey(file));
-      } else {
+      } else if (engine_ == nullptr || !added_.contains({std::string(file.target())})) {
+        // Flink's upserts delete rows of their own files, which no rival can have touched.
         RETURN_IF_ERROR(ReadNamedTarget(file));
       }
     }
@@ -183,6 +192,7 @@ class ChangeReader {
   const v1::Change& in_;
   const TableView& table_;
   const Base& base_;
+  const EngineSnapshot* engine_;
   const iceberg::TableDefinition& definition_;
   conflict::Change out_;
   absl::flat_hash_set<FileId> added_;
@@ -193,8 +203,8 @@ class ChangeReader {
 }  // namespace
 
 absl::StatusOr<conflict::Change> ReadChange(const v1::Change& change, const TableView& table,
-                                            const Base& base) {
-  return ChangeReader(change, table, base).Read();
+                                            const Base& base, const EngineSnapshot* engine) {
+  return ChangeReader(change, table, base, engine).Read();
 }
 
 bool ReadsNothing(const v1::Change& change, const iceberg::Schema& schema) {

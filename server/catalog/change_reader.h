@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/catalog/definitions.h"
+#include "server/catalog/engine_snapshot.h"
 #include "server/conflict/change.h"
 
 namespace firn::catalog {
@@ -14,9 +15,9 @@ struct Base {
 };
 
 // Looks up the files that `change` names. The index must have reached the base. An error starts
-// with the path of the field at fault, below `change`.
+// with the path of the field at fault, below `change`. `engine` may be null.
 absl::StatusOr<conflict::Change> ReadChange(const v1::Change& change, const TableView& table,
-                                            const Base& base);
+                                            const Base& base, const EngineSnapshot* engine);
 
 // Whether `change` is plainly blind, as far as can be told without its base.
 bool ReadsNothing(const v1::Change& change, const iceberg::Schema& schema);

@@ -1,5 +1,8 @@
 #include "server/catalog/differences.h"
 
+#include <algorithm>
+#include <limits>
+
 #include "absl/container/flat_hash_map.h"
 #include "server/catalog/file_index.h"
 #include "server/catalog/file_record.h"
@@ -31,6 +34,10 @@ class Differ {
   absl::StatusOr<Difference> FromSnapshot(const records::SnapshotFiles& snapshot,
                                           const Manifests& after) {
     ASSIGN_OR_RETURN(const Manifests before, ListManifests(warehouse_, table_, snapshot));
+    return FromManifests(before, after);
+  }
+
+  absl::StatusOr<Difference> FromManifests(const Manifests& before, const Manifests& after) {
     ASSIGN_OR_RETURN(FilesById old_files, Read(Without(before, after)));
     return Compare(std::move(old_files), Without(after, before));
   }
@@ -124,7 +131,37 @@ absl::StatusOr<Difference> FindDifference(const warehouse::Warehouse& warehouse,
                                           const iceberg::Snapshot* parent,
                                           const iceberg::Snapshot& snapshot) {
   ASSIGN_OR_RETURN(const Manifests after, ListManifests(warehouse, table, FilesOf(&snapshot)));
-  return Differ(warehouse, table).FromSnapshot(FilesOf(parent), after);
+  ASSIGN_OR_RETURN(const Manifests before, ListManifests(warehouse, table, FilesOf(parent)));
+  ASSIGN_OR_RETURN(Difference difference, Differ(warehouse, table).FromManifests(before, after));
+  int64_t oldest_data = std::numeric_limits<int64_t>::max();
+  for (const ManifestFile& manifest : before) {
+    if (!manifest.holds_deletes) oldest_data = std::min(oldest_data, manifest.min_sequence_number);
+  }
+  FileRecords& removed = *difference.delta.mutable_removed();
+  removed.erase(std::remove_if(removed.begin(), removed.end(),
+                               [&](const records::File& file) {
+                                 return !IsData(file) && file.sequence_number() < oldest_data;
+                               }),
+                removed.end());
+  return difference;
+}
+
+absl::StatusOr<Difference> FindAppended(const warehouse::Warehouse& warehouse,
+                                        const iceberg::TableDefinition& table,
+                                        const iceberg::Snapshot& snapshot) {
+  ASSIGN_OR_RETURN(const Manifests manifests, ListManifests(warehouse, table, FilesOf(&snapshot)));
+  Difference difference;
+  for (const ManifestFile& manifest : manifests) {
+    if (manifest.snapshot_id != snapshot.id) continue;
+    RETURN_IF_ERROR(
+        ForEachLiveEntry(warehouse, table, manifest, [&](const iceberg::ManifestEntry& entry) {
+          if (entry.status == iceberg::EntryStatus::kAdded) {
+            *difference.delta.add_added() = ToRecord(entry.file);
+          }
+          return absl::OkStatus();
+        }));
+  }
+  return difference;
 }
 
 }  // namespace firn::catalog

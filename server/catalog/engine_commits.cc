@@ -24,6 +24,13 @@ bool Helps(Context& context, const TableView& table) {
   return definition.ok() && HelpsStaleCommits(**definition);
 }
 
+// The table's UUID, if it gives turns.
+std::optional<std::string> FindHelping(Context& context, const v1::TableName& name) {
+  const absl::StatusOr<TableView> table = context.Open(name);
+  if (!table.ok() || !Helps(context, *table)) return std::nullopt;
+  return table->uuid();
+}
+
 }  // namespace
 
 absl::StatusOr<Files> EngineCommits::Commit(const std::vector<TableChange>& changes,
@@ -91,19 +98,23 @@ absl::Status EngineCommits::Refuse(const EngineRequest& request, const std::stri
 
 void EngineCommits::CountLosses(const EngineRequest& request) {
   for (const auto& [name, commit] : request.changes) {
-    const std::optional<Advance> advance = Advance::Of(commit);
-    std::string uuid;
-    if (const absl::StatusOr<TableView> table = context_.Open(name);
-        table.ok() && Helps(context_, *table)) {
-      uuid = table->uuid();
-    }
-    if (!advance || uuid.empty() || !turns_.Lose(uuid, advance->snapshot->id)) continue;
+    const std::optional<int64_t> contender = ContenderOf(commit);
+    if (!contender || commit.All<iceberg::update::AddSnapshot>().empty()) continue;
+    const std::optional<std::string> uuid = FindHelping(context_, name);
+    if (!uuid || !turns_.Lose(*uuid, *contender)) continue;
     // The refusal is held back until the turn is free, so that losers queue without using up their
     // retries. A transaction does not wait, as it may hold the turn of another table.
-    while (turns_.Give(uuid, advance->snapshot->id) == EngineTurns::Grant::kTaken &&
-           request.changes.size() == 1) {
-      turns_.Await(uuid, advance->snapshot->id);
+    if (request.changes.size() == 1) {
+      turns_.Queue(*uuid, *contender);
+    } else {
+      turns_.Give(*uuid, *contender);
     }
+  }
+}
+
+void EngineCommits::HoldStill(const v1::TableName& name, absl::Duration length) {
+  if (const auto uuid = FindHelping(context_, name)) {
+    turns_.Queue(*uuid, EngineTurns::kLoader, length);
   }
 }
 

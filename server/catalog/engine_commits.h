@@ -28,6 +28,10 @@ class EngineCommits {
   absl::StatusOr<std::vector<MetadataFile>> Commit(const std::vector<TableChange>& changes,
                                                    const Caller& caller);
 
+  // Keeps new snapshots off the table for `length`, which is at most a turn. Java gives up on a
+  // schema change in a transaction, without a request, if two loads in a row differ.
+  void HoldStill(const v1::TableName& name, absl::Duration length);
+
  private:
   absl::StatusOr<std::vector<MetadataFile>> Contend(const EngineRequest& request,
                                                     const Advance& advance);

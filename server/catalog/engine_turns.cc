@@ -1,21 +1,29 @@
 #include "server/catalog/engine_turns.h"
 
 #include <algorithm>
+#include <chrono>
+
+#include "absl/cleanup/cleanup.h"
 
 namespace firn::catalog {
 namespace {
 
 constexpr int kLossesBeforeTurn = 2;
-// Engines wait 200 ms after a second loss, and must then load the table, validate and write again.
-constexpr int64_t kTurnMicros = 3'000'000;
-constexpr int64_t kShortestTurnMicros = 1'000'000;
+
 // Turns draw on an allowance that grows by half of the time between them, so they take at most a
 // third of a table's time.
-constexpr int64_t kFullAllowanceMicros = 2 * kTurnMicros;
+constexpr int64_t kFullAllowanceMicros = 6'000'000;
 constexpr int kAllowanceDivisor = 2;
 constexpr size_t kBytesPerLoss = 200;
+// Well within the minute after which Java gives up on an answer.
+constexpr std::chrono::seconds kLongestQueueing(30);
+// Each holds a thread of the listener, which must have some left for the turn's holder.
+constexpr int kMaxQueued = 64;
 
 int64_t AllowanceAt(const records::Turn& last, int64_t now) {
+  if (last.start_micros() <= now && now < last.end_micros()) {
+    return last.allowance_micros() - (now - last.start_micros());
+  }
   const int64_t left = last.allowance_micros() - (last.end_micros() - last.start_micros());
   // After the clock has stepped back, the last turn would seem to lie ahead.
   const int64_t since = now >= last.start_micros() ? now - last.end_micros() : now;
@@ -23,6 +31,17 @@ int64_t AllowanceAt(const records::Turn& last, int64_t now) {
 }
 
 }  // namespace
+
+std::optional<int64_t> ContenderOf(const iceberg::TableCommit& commit) {
+  if (const auto added = commit.All<iceberg::update::AddSnapshot>(); !added.empty()) {
+    return added.back()->snapshot.id;
+  }
+  std::optional<int64_t> id;
+  for (const auto* set : commit.All<iceberg::update::SetSnapshotRef>()) {
+    if (set->name == iceberg::kMainBranch) id = set->ref.snapshot_id;
+  }
+  return id;
+}
 
 bool EngineTurns::IsTurnOf(const records::Head& head, int64_t snapshot_id) const {
   return turns_.HasTurn(head) && head.turn().snapshot_id() == snapshot_id;
@@ -33,9 +52,8 @@ bool EngineTurns::IsAnothersTurn(const records::Head& head, int64_t snapshot_id)
 }
 
 void EngineTurns::Await(const std::string& uuid, int64_t snapshot_id) {
-  while (turns_.AwaitWhile(
-      uuid, [&](const records::Head& head) { return IsAnothersTurn(head, snapshot_id); })) {
-  }
+  const auto is_held = [&](const records::Head& head) { return IsAnothersTurn(head, snapshot_id); };
+  for (bool held = true; held;) held = turns_.AwaitWhile(uuid, is_held);
 }
 
 bool EngineTurns::Lose(const std::string& uuid, int64_t snapshot_id) {
@@ -45,23 +63,44 @@ bool EngineTurns::Lose(const std::string& uuid, int64_t snapshot_id) {
          kLossesBeforeTurn;
 }
 
-EngineTurns::Grant EngineTurns::Give(const std::string& uuid, int64_t snapshot_id) {
-  Grant grant = Grant::kNoTimeLeft;
+bool EngineTurns::CanGive(const records::Head& head, int64_t snapshot_id,
+                          absl::Duration length) const {
+  // A new turn waits for a whole one to be in store, so that short ones cannot starve long ones.
+  const absl::Duration needed = IsTurnOf(head, snapshot_id) ? length : kTurn;
+  return !IsAnothersTurn(head, snapshot_id) &&
+         AllowanceAt(head.turn(), absl::ToUnixMicros(context_.clock.Now())) >=
+             absl::ToInt64Microseconds(needed);
+}
+
+bool EngineTurns::Give(const std::string& uuid, int64_t snapshot_id, absl::Duration length) {
   // A pointer commit that has found no turn must land before one begins.
   const KeyedLock lock = turns_.HoldPointerCommits(uuid);
-  const absl::Status stored = context_.Edit(uuid, [&](TableEdit& table) {
+  const auto give = [&](TableEdit& table) {
+    if (!CanGive(table.head(), snapshot_id, length)) return Stale();
     const int64_t now = absl::ToUnixMicros(context_.clock.Now());
-    const int64_t allowance = AllowanceAt(table.head().turn(), now);
-    grant = IsAnothersTurn(table.head(), snapshot_id) ? Grant::kTaken : Grant::kNoTimeLeft;
-    if (turns_.HasTurn(table.head()) || allowance < kShortestTurnMicros) return Stale();
     records::Turn& turn = *table.mutable_head().mutable_turn();
+    turn.set_allowance_micros(AllowanceAt(turn, now));
     turn.set_snapshot_id(snapshot_id);
     turn.set_start_micros(now);
-    turn.set_end_micros(now + std::min(kTurnMicros, allowance));
-    turn.set_allowance_micros(allowance);
+    turn.set_end_micros(now + absl::ToInt64Microseconds(length));
     return absl::OkStatus();
-  });
-  return stored.ok() ? Grant::kGiven : grant;
+  };
+  return context_.Edit(uuid, give).ok();
+}
+
+void EngineTurns::Queue(const std::string& uuid, int64_t snapshot_id, absl::Duration length) {
+  const bool has_room = ++queued_ <= kMaxQueued;
+  const absl::Cleanup leave = [this] { --queued_; };
+  const auto deadline = std::chrono::steady_clock::now() + kLongestQueueing;
+  const auto must_wait = [&](const records::Head& head) {
+    return !IsTurnOf(head, snapshot_id) && !CanGive(head, snapshot_id, length);
+  };
+  while (!Give(uuid, snapshot_id, length) && has_room) {
+    if (!turns_.AwaitWhile(uuid, must_wait)) return;
+    do {
+      if (std::chrono::steady_clock::now() > deadline) return;
+    } while (turns_.AwaitWhile(uuid, must_wait));
+  }
 }
 
 void EngineTurns::EndInStep(TableEdit& table, int64_t snapshot_id) const {

@@ -18,15 +18,6 @@ namespace {
 using Files = std::vector<MetadataFile>;
 using iceberg::update::AddSnapshot;
 
-// The snapshot that the commit moves `main` to, if it does.
-std::optional<int64_t> ContenderOf(const iceberg::TableCommit& commit) {
-  std::optional<int64_t> id;
-  for (const auto* set : commit.All<iceberg::update::SetSnapshotRef>()) {
-    if (set->name == iceberg::kMainBranch) id = set->ref.snapshot_id;
-  }
-  return id;
-}
-
 // Names the table last, as clients match how a message starts.
 absl::Status About(const v1::TableName& name, const absl::Status& status) {
   return {status.code(), absl::StrCat(status.message(), " (table ", wire::ToString(name), ")")};
@@ -182,7 +173,9 @@ absl::Status EngineUpdates::Land(const EngineRequest& request, std::vector<Part>
       if (table.version() != part.table->version()) return Stale();
       if (!part.move) continue;
       RETURN_IF_ERROR(part.move->Apply(table, context_.clock.Now()));
-      engine_turns_.EndInStep(table, table.head().published_main().snapshot_id());
+      if (const auto contender = ContenderOf(part.change->commit)) {
+        engine_turns_.EndInStep(table, *contender);
+      }
       table.Save();
     }
     const MetadataFile& first = parts.front().result();

@@ -205,8 +205,9 @@ absl::Status FileCommits::Judge(Part& part) {
     RETURN_IF_ERROR(CheckCanRebase(part));
     app_ids = CommitterIds(request.snapshot_properties());
   }
-  ASSIGN_OR_RETURN(Validation validation, Validation::Begin(context_, table, request.base(),
-                                                            request.change(), std::move(app_ids)));
+  ASSIGN_OR_RETURN(Validation validation,
+                   Validation::Begin(context_, table, request.base(), request.change(),
+                                     std::move(app_ids), part.engine));
   part.validation = std::make_unique<const Validation>(std::move(validation));
   part.draft = std::make_unique<const FileDraft>(request, part.validation->change(), part.engine);
   return absl::OkStatus();

@@ -2,24 +2,11 @@
 
 #include <string>
 
-#include "server/catalog/caller.h"
-#include "server/catalog/file_record.h"
+#include "server/catalog/engine_snapshot.h"
 #include "server/catalog/table_view.h"
 #include "server/conflict/change.h"
 
 namespace firn::catalog {
-
-// What a commit has beyond its request, if it is an engine's snapshot that is being rebased.
-struct EngineSnapshot {
-  records::LogEntry::Snapshot snapshot;
-  int format_version = 0;
-  // As its manifests have them. One that inherits its sequence number has kUnnumbered.
-  FileRecords added;
-  std::string digest;
-  Caller caller;
-};
-
-inline constexpr int64_t kUnnumbered = -1;
 
 // What a file commit writes, as far as it can be made before its place in the log is known.
 class FileDraft {

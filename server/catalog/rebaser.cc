@@ -120,11 +120,13 @@ absl::Status Rebaser::Rebase(const TableView& table, const iceberg::TableCommit&
   const Snapshot* parent =
       snapshot.parent_id ? file.metadata->FindSnapshot(*snapshot.parent_id) : nullptr;
   ASSIGN_OR_RETURN(const int64_t base, table.LastVersionWith(snapshot.parent_id));
-  if (base == 0 || (snapshot.parent_id && parent == nullptr)) {
+  const bool is_orphan = snapshot.parent_id && parent == nullptr;
+  if (base == 0 || (is_orphan && OperationOf(&snapshot) != v1::OPERATION_APPEND)) {
     return Invalid("its parent is no longer known");
   }
   absl::StatusOr<Difference> difference =
-      FindDifference(context_.warehouse, definition, parent, snapshot);
+      is_orphan ? FindAppended(context_.warehouse, definition, snapshot)
+                : FindDifference(context_.warehouse, definition, parent, snapshot);
   if (!difference.ok()) return Invalid(difference.status().message());
   if (difference->has_duplicates) return Invalid("it lists a file twice");
 

@@ -73,10 +73,11 @@ absl::Status RefuseAsExpired(Context& context, const TableView& table, int64_t b
 
 absl::StatusOr<Validation> Validation::Begin(Context& context, const TableView& table,
                                              const v1::TableVersion& base, const v1::Change& change,
-                                             std::vector<std::string> app_ids) {
+                                             std::vector<std::string> app_ids,
+                                             const EngineSnapshot* engine) {
   FIRN_CHECK(table.head().indexed_version() == table.version());
   ASSIGN_OR_RETURN(const Base resolved, ResolveBase(context, table, base, change));
-  absl::StatusOr<conflict::Change> read = ReadChange(change, table, resolved);
+  absl::StatusOr<conflict::Change> read = ReadChange(change, table, resolved, engine);
   if (absl::IsInvalidArgument(read.status())) return Invalid("change.", read.status().message());
   RETURN_IF_ERROR(read.status());
   if (!resolved.stated && !read->is_blind()) {

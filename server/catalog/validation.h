@@ -36,7 +36,8 @@ class Validation {
   // The index must be current.
   static absl::StatusOr<Validation> Begin(Context& context, const TableView& table,
                                           const v1::TableVersion& base, const v1::Change& change,
-                                          std::vector<std::string> app_ids);
+                                          std::vector<std::string> app_ids,
+                                          const EngineSnapshot* engine = nullptr);
 
   const conflict::Change& change() const { return *change_; }
   int64_t base_version() const { return base_version_; }

@@ -22,6 +22,8 @@ struct Change {
   std::shared_ptr<const iceberg::TableDefinition> table;  // At the base.
   const iceberg::Schema* schema = nullptr;                // Of the added files; one of `table`'s.
   int64_t base_sequence_number = 0;
+  // The oldest that a rewrite's output keeps. An engine may have planned it before its base.
+  int64_t planned_sequence_number = 0;
 
   std::vector<iceberg::DataFile> added;
   std::vector<iceberg::DataFile> removed;  // D

@@ -194,6 +194,19 @@ void Judge::CheckRemovals(const Rival& rival) {
       Report(lapsed->second);
     }
   }
+  if (change_->planned_sequence_number == change_->base_sequence_number) return;
+  // The same for those that came between a rewrite's planning and its base.
+  DeleteSet lapsed(*table_);
+  for (const DataFile& file : rival.removed) {
+    if (IsEqualityDelete(file) && file.sequence_number > change_->planned_sequence_number) {
+      lapsed.Add(file);
+    }
+  }
+  Report(Rule::kRemovedFileDeletedFrom, rival.version,
+         "removed an equality delete that this commit's output still needs",
+         PathsWhere(change_->removed, [&](const DataFile& file) {
+           return file.is_data() && !lapsed.Applying(file).empty();
+         }));
 }
 
 void Judge::CheckDeletes(const Rival& rival) {

@@ -8,7 +8,7 @@ import pytest
 
 from contract import pb
 from rest import RestTable, action, ok, refused, require, set_properties, set_ref
-from tables import Table, append, at_once, change, data, equality_delete, position_delete
+from tables import Table, append, at_once, change, data, equality_delete, local, position_delete
 
 BLIND = {"firn.commit.blind-appends": "true"}
 CHANGED = "Requirement failed: branch main has changed"
@@ -17,11 +17,11 @@ COMPACT_C = change("rewrite", [data("KC", "us", 21, 30)], ["C"])
 UPDATE_A = change("overwrite", [data("A2", "eu", 1, 10)], ["A"])
 
 
-def planned(table, what, **summary):
+def planned(table, what, base=None, keep_id=False, **summary):
     """The commit of an engine that has written `what`. Firn writes its manifests, on a line of
     snapshots that is then rolled back."""
     door, parent = RestTable(table), table.snapshot()["snapshot-id"]
-    table.commit_now(what)
+    table.commit(what, base or table.version())
     written = table.snapshot()
     ok(
         door.commit(
@@ -31,6 +31,8 @@ def planned(table, what, **summary):
     )
     summary = {"operation": written["summary"]["operation"], **summary}
     numbers = {"sequence_number": written["sequence-number"]}
+    if keep_id:
+        numbers["snapshot_id"] = written["snapshot-id"]
     return door.plan_append(manifest_list=written["manifest-list"], summary=summary, **numbers)
 
 
@@ -146,6 +148,36 @@ def test_what_is_not_plainly_one_snapshot_on_an_ancestor_is_not_rebased(blind):
     assert blind.files() == ["A", "B", "C"]
 
 
+def test_a_compaction_needs_the_equality_deletes_made_since_it_was_planned(table):
+    door, base = RestTable(table), table.version()
+    table.commit_now(change("delete", [equality_delete("e", "eu", 5)]))
+    commit = planned(table, COMPACT_A, base)
+    table.commit_now(change("rewrite", [position_delete("p", "A")], ["e"]), writer="converter")
+    refused(door.send(commit), 409, text="CONCURRENT_DELETE_DELETE: 'converter'")
+
+
+def test_two_compactions_may_drop_the_same_dead_delete(server):
+    table = Table(server).create()
+    table.commit_now(change("delete", [equality_delete("e", "eu", 5)]))
+    table.fill()
+    commit = planned(table, change("rewrite", COMPACT_A.add_files, ["A", "e"]))
+    table.commit_now(change("rewrite", COMPACT_C.add_files, ["C", "e"]))
+    ok(RestTable(table).send(commit))
+    assert table.files() == ["B", "K", "KC"]
+
+
+def test_an_empty_append_and_one_whose_parent_has_expired_are_rebased(blind):
+    door, parent = RestTable(blind), blind.snapshot()
+    orphan = planned(blind, append(data("M")), keep_id=True)
+    empty = door.plan_append(manifest_list=parent["manifest-list"])
+    blind.commit(append(data("N")))
+    assert ok(door.send(empty))["metadata"]["current-snapshot-id"] == id_of(empty)
+    ok(door.commit(action("remove-snapshots", snapshot_ids=[parent["snapshot-id"]])))
+    local(parent["manifest-list"]).unlink()
+    ok(door.send(orphan))
+    assert blind.files() == ["A", "B", "C", "M", "N"]
+
+
 def test_a_failed_requirement_on_an_id_names_who_changed_it(table):
     table.update({"set_partition_spec_json": "[]"}, writer="repartition")
     table.update({"set_property": {"key": "a", "value": "b"}}, writer="bystander")
@@ -168,7 +200,7 @@ class TestTurns:
 
     def test_the_third_attempt_goes_before_writers_of_both_doors(self, table):
         door, loser = RestTable(table), self.lose_twice(table)
-        other = self.retry(table)
+        other, start = self.retry(table), table.version().version
         rivals = [
             threading.Thread(target=table.commit, args=[append(data("late"))]),
             threading.Thread(target=door.send, args=[other]),
@@ -180,8 +212,12 @@ class TestTurns:
         ok(door.send(self.retry(table, loser)))
         for rival in rivals:
             rival.join()
-        last, before_it = table.history()[:2]
-        assert (last.operation, before_it.snapshot_id) == (pb.OPERATION_APPEND, loser)
+        since = [commit for commit in table.history() if commit.version > start]
+        assert [commit.operation for commit in since[-2:]] == [
+            pb.OPERATION_APPEND,
+            pb.OPERATION_METADATA,
+        ]
+        assert since[-2].snapshot_id == loser
         assert "late" in table.files()
 
     def test_a_writer_that_never_returns_loses_its_turn(self, table):
@@ -189,6 +225,33 @@ class TestTurns:
         commit = self.retry(table, loser)
         table.commit(append(data("late")))
         refused(RestTable(table).send(commit), 409, text=CHANGED)
+
+    def test_a_branch_that_keeps_losing_its_sequence_number_gets_a_turn(self, table):
+        door = RestTable(table)
+        ok(door.commit(set_ref("audit", table.snapshot()["snapshot-id"])))
+        commit = door.plan_append("audit")
+        for name in "NM":
+            table.commit(append(data(name)), writer=name)
+            refused(
+                door.send(commit), 409, text=f"'{name}' (version {table.version().version}, append)"
+            )
+        rival = threading.Thread(target=table.commit, args=[append(data("late"))])
+        rival.start()
+        time.sleep(0.2)
+        door.append("audit", snapshot_id=id_of(commit))
+        rival.join()
+        assert table.history()[0].operation == pb.OPERATION_APPEND
+
+    def test_a_load_can_ask_for_the_table_to_hold_still(self, table):
+        door = RestTable(table)
+        first = ok(door.rest.get(door.path, {"X-Firn-Hold-Ms": "3000"}))
+        rival = threading.Thread(target=table.commit, args=[append(data("late"))])
+        rival.start()
+        time.sleep(0.2)
+        assert door.load() == first
+        rival.join()
+        assert "late" in table.files()
+        refused(door.rest.get(door.path, {"X-Firn-Hold-Ms": "3001"}), 400, text="from 0 to 3000")
 
     def test_one_property_switches_turns_and_rebasing_off(self, server):
         table = Table(server).create(properties={**BLIND, "firn.commit.rebase": "false"}).fill()

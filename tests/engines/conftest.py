@@ -35,13 +35,14 @@ def spark(server, tmp_path_factory):
         "spark.sql.extensions": "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
         "spark.sql.defaultCatalog": "firn",
     }
-    for name, planning in {"firn": "client", "planned": "server"}.items():
+    for name, planning in {"firn": "client", "planned": "server", "ddl": "client"}.items():
         catalog = f"spark.sql.catalog.{name}"
         settings[catalog] = "org.apache.iceberg.spark.SparkCatalog"
         settings[f"{catalog}.type"] = "rest"
         settings[f"{catalog}.uri"] = server.rest.uri
         settings[f"{catalog}.cache-enabled"] = False
         settings[f"{catalog}.scan-planning-mode"] = planning
+    settings["spark.sql.catalog.ddl.header.X-Firn-Hold-Ms"] = 500
     builder = SparkSession.builder.master("local[2]").appName("spark-job")
     session = builder.config(map=settings).getOrCreate()
     yield session

@@ -146,7 +146,8 @@ def test_every_job_finishes_among_a_hundred_grpc_appends_a_second(sql, native):
             (rewritten,) = sql("""CALL system.rewrite_data_files('$t', where => 'region = "us"',
                                   options => map('min-input-files', '2'))""")
             assert rewritten[:2] == (2, 1)
-            sql(f"ALTER TABLE $t ADD COLUMN c{i} int")
+            sql(f"ALTER TABLE $t SET TBLPROPERTIES (round = {i})")
+            sql(f"ALTER TABLE ddl.$t ADD COLUMN c{i} int")
             sql(f"CALL system.expire_snapshots('$t', {now()})")
         print(f"{appender.count / (time.monotonic() - start):.0f} appends a second")
     assert any(commit.rebased for commit in native.history())

@@ -39,6 +39,7 @@ def test_blind_appenders_never_see_a_conflict(server, java, format_version, merg
         while not runs or (python and not python.done()):
             starts = [first + 4 * len(runs) for first in first_ids(16)]
             runs.append(java_appenders(java, catalog, str(table), starts, merging, appends=4))
+            # The next round waits for a commit of PyIceberg, so that the two kinds keep meeting.
             while python and not python.done() and table.history()[0].writer.startswith("Apache"):
                 wait([python], 0.1)
         runs += [python.result()] if python else []

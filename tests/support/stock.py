@@ -1,5 +1,6 @@
 """Stock appenders of one row at a time, with their default retries, on any catalog."""
 
+import logging
 import multiprocessing
 import time
 
@@ -36,6 +37,7 @@ def python_appenders(catalog, name, ids, **limits):
 
 
 def _append(properties, name, first_id, ready, limits):
+    logging.disable(logging.WARNING)  # It warns of each retry.
     catalog = load_catalog("lake", **properties)
     table, commit, attempts = catalog.load_table(name), catalog.commit_table, []
     catalog.commit_table = lambda *request: attempts.append(None) or commit(*request)

@@ -1,6 +1,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "iceberg/metadata_json.h"
 #include "iceberg/schema_json.h"
 #include "iceberg/updates_json.h"
@@ -80,12 +81,25 @@ Reply Register(Call& call) {
   return Describe(added.file);
 }
 
+absl::Status HoldStillIfAsked(Call& call) {
+  const absl::string_view asked = call.request.header("x-firn-hold-ms");
+  if (asked.empty()) return absl::OkStatus();
+  const int64_t longest = absl::ToInt64Milliseconds(catalog::EngineTurns::kTurn);
+  int64_t ms = 0;
+  if (!absl::SimpleAtoi(asked, &ms) || ms < 0 || ms > longest) {
+    return Invalid("X-Firn-Hold-Ms must be a number from 0 to ", longest, ", not ", Quoted(asked));
+  }
+  if (ms > 0) call.catalog.engine_commits().HoldStill(call.name, absl::Milliseconds(ms));
+  return absl::OkStatus();
+}
+
 Reply Load(Call& call) {
   const std::string* asked = call.parameter("snapshots");
   const std::string snapshots = asked != nullptr ? absl::AsciiStrToLower(*asked) : "all";
   if (snapshots != "all" && snapshots != "refs") {
     return Invalid("snapshots must be all or refs, not ", Quoted(snapshots));
   }
+  RETURN_IF_ERROR(HoldStillIfAsked(call));
   ASSIGN_OR_RETURN(const MetadataFile file, call.catalog.tables().Load(call.name));
   const std::string etag = EtagOf(file, snapshots);
   Response response{304};
