@@ -138,11 +138,10 @@ absl::StatusOr<Difference> FindDifference(const warehouse::Warehouse& warehouse,
     if (!manifest.holds_deletes) oldest_data = std::min(oldest_data, manifest.min_sequence_number);
   }
   FileRecords& removed = *difference.delta.mutable_removed();
-  removed.erase(std::remove_if(removed.begin(), removed.end(),
-                               [&](const records::File& file) {
-                                 return !IsData(file) && file.sequence_number() < oldest_data;
-                               }),
-                removed.end());
+  const auto dead = std::ranges::remove_if(removed, [&](const records::File& file) {
+    return !IsData(file) && file.sequence_number() < oldest_data;
+  });
+  removed.erase(dead.begin(), dead.end());
   return difference;
 }
 

@@ -153,6 +153,24 @@ absl::Status EngineUpdates::Write(const EngineRequest& request, Part& part) {
   return absl::OkStatus();
 }
 
+absl::Status EngineUpdates::Move(Transaction& transaction, const Part& part) const {
+  const absl::Time now = context_.clock.Now();
+  if (part.table == nullptr) {
+    FIRN_CHECK(part.move.has_value());
+    return AddTable(transaction, part.change->name, *part.move, now).status();
+  }
+  // The requirements on a table that does not change must hold until now, too.
+  ASSIGN_OR_RETURN(TableEdit table, TableEdit::Open(transaction, part.table->uuid()));
+  if (table.version() != part.table->version()) return Stale();
+  if (!part.move) return absl::OkStatus();
+  RETURN_IF_ERROR(part.move->Apply(table, now));
+  if (const auto contender = ContenderOf(part.change->commit)) {
+    engine_turns_.EndInStep(table, *contender);
+  }
+  table.Save();
+  return absl::OkStatus();
+}
+
 absl::Status EngineUpdates::Land(const EngineRequest& request, std::vector<Part>& parts) {
   absl::Cleanup discard_unseen = [&] {
     for (const Part& part : parts) {
@@ -162,22 +180,7 @@ absl::Status EngineUpdates::Land(const EngineRequest& request, std::vector<Part>
   for (Part& part : parts) RETURN_IF_ERROR(Write(request, part));
 
   const absl::Status landed = context_.pipeline.Run([&](Transaction& transaction) -> absl::Status {
-    for (const Part& part : parts) {
-      if (part.table == nullptr) {
-        RETURN_IF_ERROR(
-            AddTable(transaction, part.change->name, *part.move, context_.clock.Now()).status());
-        continue;
-      }
-      // The requirements on a table that does not change must hold until now, too.
-      ASSIGN_OR_RETURN(TableEdit table, TableEdit::Open(transaction, part.table->uuid()));
-      if (table.version() != part.table->version()) return Stale();
-      if (!part.move) continue;
-      RETURN_IF_ERROR(part.move->Apply(table, context_.clock.Now()));
-      if (const auto contender = ContenderOf(part.change->commit)) {
-        engine_turns_.EndInStep(table, *contender);
-      }
-      table.Save();
-    }
+    for (const Part& part : parts) RETURN_IF_ERROR(Move(transaction, part));
     const MetadataFile& first = parts.front().result();
     return context_.outcomes.Remember(transaction, request.caller,
                                       OutcomeWith(first.location, first.metadata->definition.uuid));

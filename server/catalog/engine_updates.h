@@ -31,6 +31,7 @@ class EngineUpdates {
   absl::Status Draft(const EngineRequest& request, Part& part);
   absl::Status DraftNewTable(Part& part);
   absl::Status Write(const EngineRequest& request, Part& part);
+  absl::Status Move(Transaction& transaction, const Part& part) const;
   absl::Status Land(const EngineRequest& request, std::vector<Part>& parts);
 
   Context& context_;

@@ -102,7 +102,7 @@ class BeastListener final : public Listener {
     thread_ = std::thread([this] { io_.run(); });
   }
 
-  ~BeastListener() override {
+  ~BeastListener() override {  // NOLINT(bugprone-exception-escape): only for want of memory.
     Drain();
     while (under_way_ > 0 && std::chrono::steady_clock::now() < drain_deadline_) {
       std::this_thread::sleep_for(kDrainPoll);
@@ -126,7 +126,7 @@ class BeastListener final : public Listener {
       beast::error_code error;
       tcp::socket socket =
           co_await acceptor_.async_accept(asio::redirect_error(use_awaitable, error));
-      if (!error) socket.set_option(tcp::no_delay(true), error);
+      if (!error) error = socket.set_option(tcp::no_delay(true), error);
       if (!error) {
         asio::co_spawn(io_, Serve(std::move(socket)), asio::detached);
         continue;
