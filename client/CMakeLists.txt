@@ -6,10 +6,19 @@ target_include_directories(firn_client PUBLIC cpp/include)
 target_compile_features(firn_client PUBLIC cxx_std_20)
 add_library(Firn::client ALIAS firn_client)
 
-firn_executable(firn
+firn_library(firn_bench
   SOURCES
+    cli/bench/appends.cc cli/bench/files.cc cli/bench/grpc_workload.cc cli/bench/histogram.cc
+    cli/bench/http.cc cli/bench/ledger.cc cli/bench/mixed.cc cli/bench/phase.cc cli/bench/plans.cc
+    cli/bench/pump.cc cli/bench/rest_commits.cc cli/bench/rest_loads.cc cli/bench/rest_workload.cc
+    cli/bench/stale_commits.cc cli/bench/swaps.cc cli/bench/workload.cc
+  PUBLIC Firn::client firn_wire
+  PRIVATE firn_proto_grpc CURL::libcurl nlohmann_json::nlohmann_json)
+
+firn_executable(firn SOURCES
     cli/alter_command.cc cli/commit_commands.cc cli/description.cc cli/exit.cc cli/input.cc
     cli/main.cc cli/namespace_commands.cc cli/output.cc cli/read_commands.cc cli/short_forms.cc
     cli/table_commands.cc cli/table_info.cc cli/tokens.cc cli/where.cc
+    cli/bench/bench.cc cli/bench/flags.cc cli/bench/report.cc
     cli/demo/demo.cc cli/demo/scenes.cc cli/demo/stage.cc
-  PRIVATE Firn::client firn_wire CLI11::CLI11)
+  PRIVATE firn_bench CLI11::CLI11)

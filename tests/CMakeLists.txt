@@ -26,4 +26,5 @@ firn_test(client_tests SOURCES e2e/client_test.cc PRIVATE Firn::client firn_wire
 target_compile_definitions(client_tests PRIVATE FIRN_SERVER="$<TARGET_FILE:firn-server>")
 add_dependencies(client_tests firn-server)
 
-firn_executable(commit-rate SOURCES load/commit_rate.cc PRIVATE Firn::client firn_util)
+firn_executable(ceiling SOURCES load/ceiling.cc
+  PRIVATE firn_bench firn_proto_grpc ${ROCKSDB_LIBRARY})

@@ -5,6 +5,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "client/cli/bench/flags.h"
 #include "client/cli/commands.h"
 #include "client/cli/exit.h"
 #include "util/text.h"
@@ -61,6 +62,11 @@ class CommandLine {
         "table", "Create, register, list, show, alter, rename or drop tables"));
     AddCommitCommands();
     AddReadCommands();
+    bench::AddWorkloads(
+        *app_.add_subcommand("bench", "Put a server under load, and check what it kept"),
+        [this](const auto& run) {
+          command_ = [=, this](const Session& session) { return Conclude(run(session), json_); };
+        });
     Add(app_, "demo", Demo, "Race writers against each other, and say what happened", "firn demo")
         .add_flag("--keep", args_.keep, "Leave its tables behind, to look at");
   }

@@ -148,16 +148,26 @@ std::vector<Outcome> Client::CommitTables(v1::CommitTablesRequest request) const
 }
 
 absl::StatusOr<Scan> Client::PlanScan(const v1::PlanScanRequest& request) const {
+  Scan scan;
+  ASSIGN_OR_RETURN(scan.table, PlanScan(request, [&](v1::PlanScanResponse::Task& task) {
+                     scan.tasks.push_back(std::move(task));
+                   }));
+  return scan;
+}
+
+absl::StatusOr<v1::Table> Client::PlanScan(
+    const v1::PlanScanRequest& request,
+    const std::function<void(v1::PlanScanResponse::Task&)>& visit) const {
   grpc::ClientContext call;
   connection_->SetDeadline(call);
   const auto stream = connection_->stub().PlanScan(&call, request);
-  Scan scan;
+  v1::Table table;
   for (v1::PlanScanResponse message; stream->Read(&message);) {
-    if (message.has_table()) scan.table = message.table();
-    for (auto& task : *message.mutable_tasks()) scan.tasks.push_back(std::move(task));
+    if (message.has_table()) table = message.table();
+    for (auto& task : *message.mutable_tasks()) visit(task);
   }
   RETURN_IF_ERROR(FromGrpc(stream->Finish(), options().address));
-  return scan;
+  return table;
 }
 
 absl::Status Client::WatchTable(v1::WatchTableRequest request,

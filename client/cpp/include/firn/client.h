@@ -47,6 +47,10 @@ class Client {
   std::vector<Outcome> CommitTables(v1::CommitTablesRequest request) const;
 
   absl::StatusOr<Scan> PlanScan(const v1::PlanScanRequest& request) const;
+  // The same for more files than fit in memory. `visit` may take from the task.
+  absl::StatusOr<v1::Table> PlanScan(
+      const v1::PlanScanRequest& request,
+      const std::function<void(v1::PlanScanResponse::Task&)>& visit) const;
 
   // Calls `visit` with each commit, once and in order, until it returns false. Resumes by itself
   // when the connection breaks.

@@ -1,0 +1,84 @@
+// swap: each writer reads a table's metadata file, writes its successor and swaps the pointer. The
+// files hold a count, which must come to the number of swaps that won.
+#include <filesystem>
+#include <fstream>
+
+#include <nlohmann/json.hpp>
+
+#include "absl/strings/strip.h"
+#include "client/cli/bench/grpc_workload.h"
+#include "util/status.h"
+#include "util/text.h"
+#include "util/uuid.h"
+
+namespace firn::cli::bench {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr char kCount[] = "swaps";
+
+std::string PathOf(absl::string_view location) {
+  return std::string(absl::StripPrefix(location, "file://"));
+}
+
+absl::Status CannotReach(const std::string& location) {
+  return absl::FailedPreconditionError(absl::StrCat(
+      "swap needs to read and write the server's warehouse, and cannot reach ", Quoted(location)));
+}
+
+class Swaps final : public GrpcWorkload {
+ public:
+  using GrpcWorkload::GrpcWorkload;
+
+  absl::StatusOr<std::string> Check() override {
+    for (int i = 0; i < options().tables; ++i) {
+      ASSIGN_OR_RETURN(const v1::Table found, Get(table(i)));
+      if (CountOf(found) == table(i).ledger.commits()) continue;
+      return absl::DataLossError(absl::StrCat(table(i).ledger.commits(),
+                                              " swaps won, but the table counts ", CountOf(found)));
+    }
+    return GrpcWorkload::Check();
+  }
+
+ private:
+  static int64_t CountOf(const v1::Table& table) {
+    const auto count = table.properties().find(kCount);
+    return count == table.properties().end() ? 0 : std::stoll(count->second);
+  }
+
+  absl::StatusOr<v1::Table> Get(const Table& target) const {
+    v1::GetTableRequest request;
+    *request.mutable_table() = target.name;
+    return client().GetTable(request);
+  }
+
+  Done Operate(int writer) override {
+    return Persist([&] { return Swap(table(writer % options().tables)); });
+  }
+
+  Done Swap(Table& target) {
+    ASSIGN_OR_RETURN(const v1::Table found, Get(target));
+    Json metadata = Json::parse(std::ifstream(PathOf(found.metadata_location())), nullptr, false);
+    if (!metadata.is_object()) return CannotReach(found.metadata_location());
+    metadata["properties"][kCount] = absl::StrCat(CountOf(found) + 1);
+    const std::string next =
+        absl::StrCat(target.location, "/metadata/", NewUuid(), ".metadata.json");
+    if (!(std::ofstream(PathOf(next)) << metadata << std::flush)) return CannotReach(next);
+
+    v1::SwapPointerRequest request;
+    *request.mutable_table() = target.name;
+    request.set_expected_metadata_location(found.metadata_location());
+    request.set_new_metadata_location(next);
+    const Outcome outcome = client().SwapPointer(request);
+    std::error_code ignored;  // The purge at the end takes whatever is left.
+    if (outcome.kind == Outcome::Kind::kRetry) std::filesystem::remove(PathOf(next), ignored);
+    return Settle(target, {}, outcome, "swap");
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Workload> NewSwaps(const Stage& stage) { return std::make_unique<Swaps>(stage); }
+
+}  // namespace firn::cli::bench
