@@ -21,4 +21,4 @@ firn_executable(firn SOURCES
     cli/table_commands.cc cli/table_info.cc cli/tokens.cc cli/where.cc
     cli/bench/bench.cc cli/bench/flags.cc cli/bench/report.cc
     cli/demo/demo.cc cli/demo/scenes.cc cli/demo/stage.cc
-  PRIVATE firn_bench CLI11::CLI11)
+  PRIVATE firn_allocator firn_bench CLI11::CLI11)

@@ -16,6 +16,21 @@ pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(grpc REQUIRED IMPORTED_TARGET grpc++)
 
 find_path(BEAST_INCLUDE_DIR boost/beast.hpp REQUIRED)
-find_library(ROCKSDB_LIBRARY rocksdb REQUIRED)
+
+find_library(DEFLATE_LIBRARY deflate REQUIRED)
 find_library(GRPC_REFLECTION_LIBRARY grpc++_reflection REQUIRED)
 find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
+
+# Linked statically: as a shared library it pays a call for each of its many thread-local counters.
+find_library(ROCKSDB_ARCHIVE librocksdb.a REQUIRED)
+add_library(firn_rocksdb INTERFACE)
+target_link_libraries(firn_rocksdb INTERFACE
+  ${ROCKSDB_ARCHIVE} bz2 lz4 PkgConfig::snappy PkgConfig::zstd ZLIB::ZLIB Threads::Threads)
+
+# A commit's memory is freed by another thread than the one that took it, which glibc is slow at.
+add_library(firn_allocator INTERFACE)
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  find_library(MIMALLOC_LIBRARY mimalloc REQUIRED)
+  target_link_libraries(firn_allocator INTERFACE
+    -Wl,--push-state,--no-as-needed ${MIMALLOC_LIBRARY} -Wl,--pop-state)
+endif()

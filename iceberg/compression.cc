@@ -1,6 +1,7 @@
 #include "iceberg/compression.h"
 
 #define ZLIB_CONST
+#include <libdeflate.h>
 #include <snappy.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -50,17 +51,14 @@ std::string Inflate(absl::string_view data, int window_bits) {
   return out;
 }
 
-std::string Compress(absl::string_view data, int window_bits) {
-  z_stream stream{.next_in = reinterpret_cast<const Bytef*>(data.data()),
-                  .avail_in = static_cast<uInt>(data.size())};
-  FIRN_CHECK(deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, window_bits, 8, Z_DEFAULT_STRATEGY) ==
-             Z_OK);
-  std::string out(deflateBound(&stream, data.size()), '\0');
-  stream.next_out = reinterpret_cast<Bytef*>(out.data());
-  stream.avail_out = out.size();
-  FIRN_CHECK(deflate(&stream, Z_FINISH) == Z_STREAM_END);
-  out.resize(stream.total_out);
-  deflateEnd(&stream);
+// libdeflate packs whole buffers about three times as fast as zlib.
+std::string Compress(absl::string_view data, decltype(&libdeflate_gzip_compress) compress) {
+  thread_local const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)>
+      kFastest(libdeflate_alloc_compressor(1), libdeflate_free_compressor);
+  FIRN_CHECK(kFastest != nullptr);
+  std::string out(libdeflate_gzip_compress_bound(kFastest.get(), data.size()), '\0');
+  out.resize(compress(kFastest.get(), data.data(), data.size(), out.data(), out.size()));
+  FIRN_CHECK(!out.empty());
   return out;
 }
 
@@ -107,9 +105,9 @@ bool IsGzip(absl::string_view data) { return absl::StartsWith(data, "\x1f\x8b");
 
 std::string Gunzip(absl::string_view data) { return Inflate(data, kGzipWindowBits); }
 
-std::string Gzip(absl::string_view data) { return Compress(data, kGzipWindowBits); }
+std::string Gzip(absl::string_view data) { return Compress(data, libdeflate_gzip_compress); }
 
-std::string Deflate(absl::string_view data) { return Compress(data, kRawWindowBits); }
+std::string Deflate(absl::string_view data) { return Compress(data, libdeflate_deflate_compress); }
 
 std::string DecompressAvroBlock(absl::string_view codec, absl::string_view data) {
   if (codec == "null") return std::string(data);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "iceberg/json.h"
+#include "iceberg/json_writer.h"
 #include "iceberg/schema_json.h"
 #include "iceberg/snapshot_json.h"
 #include "util/text.h"
@@ -144,6 +145,20 @@ void EncodeRefs(const TableMetadata& table, Json& json) {
   }
 }
 
+void AppendSnapshotLogEntry(const SnapshotLogEntry& entry, std::string& out) {
+  ObjectWriter(out, entry.extras)
+      .Add("timestamp-ms", entry.timestamp_ms)
+      .Add("snapshot-id", entry.snapshot_id)
+      .Close();
+}
+
+void AppendMetadataLogEntry(const MetadataLogEntry& entry, std::string& out) {
+  ObjectWriter(out, entry.extras)
+      .Add("timestamp-ms", entry.timestamp_ms)
+      .Add("metadata-file", entry.file)
+      .Close();
+}
+
 }  // namespace
 
 absl::StatusOr<TableMetadata> ParseTableMetadata(absl::string_view contents) {
@@ -162,25 +177,19 @@ std::string ToJson(const TableMetadata& metadata) {
   if (format > 2) json["next-row-id"] = metadata.next_row_id;
   json["last-updated-ms"] = metadata.last_updated_ms;
   EncodeRefs(metadata, json);
-  Json& snapshots = json["snapshots"] = Json::array();
-  for (const auto& snapshot : metadata.snapshots) {
-    snapshots.push_back(Encode(*snapshot, format));
-  }
-  Json& snapshot_log = json["snapshot-log"] = Json::array();
-  for (const auto& [timestamp_ms, snapshot_id, extras] : metadata.snapshot_log) {
-    snapshot_log.push_back(
-        With(extras, {{"timestamp-ms", timestamp_ms}, {"snapshot-id", snapshot_id}}));
-  }
-  Json& metadata_log = json["metadata-log"] = Json::array();
-  for (const auto& [timestamp_ms, file, extras] : metadata.metadata_log) {
-    metadata_log.push_back(With(extras, {{"timestamp-ms", timestamp_ms}, {"metadata-file", file}}));
-  }
   json["statistics"] = EncodeAll(metadata.statistics);
   json["partition-statistics"] = EncodeAll(metadata.partition_statistics);
   if (!metadata.encryption_keys.empty()) {
     json["encryption-keys"] = EncodeAll(metadata.encryption_keys);
   }
-  return Dump(json);
+  std::string text;
+  ObjectWriter(text, Dump(json))
+      .AddArray("snapshots", metadata.snapshots,
+                [&](const auto& snapshot, std::string& out) { AppendJson(*snapshot, format, out); })
+      .AddArray("snapshot-log", metadata.snapshot_log, AppendSnapshotLogEntry)
+      .AddArray("metadata-log", metadata.metadata_log, AppendMetadataLogEntry)
+      .Close();
+  return text;
 }
 
 absl::StatusOr<TableDefinition> ParseTableDefinition(absl::string_view json) {

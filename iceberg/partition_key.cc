@@ -94,6 +94,12 @@ std::string PartitionKey(int32_t spec_id, const std::vector<Literal>& values) {
   return key;
 }
 
+std::string KeyPastPartitions(int32_t spec_id, const std::vector<Literal>& values) {
+  std::string key = PartitionKey(spec_id, values);
+  key.back() = kBytes + 1;  // Above every tag.
+  return key;
+}
+
 absl::StatusOr<Partition> TakePartitionKey(absl::string_view& bytes) {
   return Parsing([&] {
     Partition partition{.spec_id = static_cast<int32_t>(TakeBigEndian(bytes, 4))};

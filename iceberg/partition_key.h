@@ -23,6 +23,9 @@ inline std::string PartitionKey(const DataFile& file) {
   return PartitionKey(file.spec_id, file.partition);
 }
 
+// The least key above those of all partitions whose first values are `values`.
+std::string KeyPastPartitions(int32_t spec_id, const std::vector<Literal>& values);
+
 // Consumes a key from the front of `bytes`.
 absl::StatusOr<Partition> TakePartitionKey(absl::string_view& bytes);
 

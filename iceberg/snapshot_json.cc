@@ -4,6 +4,7 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
+#include "iceberg/json_writer.h"
 
 namespace firn::iceberg {
 namespace {
@@ -91,23 +92,26 @@ EncryptionKey DecodeEncryptionKey(const Json& json) {
   return {Required<std::string>(json, "key-id"), Dump(WithoutNulls(json))};
 }
 
-Json Encode(const Snapshot& snapshot, int format_version) {
-  Json json = ObjectWith(snapshot.extras);
-  json["snapshot-id"] = snapshot.id;
-  SetIfPresent(json, "parent-snapshot-id", snapshot.parent_id);
-  if (format_version > 1) json["sequence-number"] = snapshot.sequence_number;
-  json["timestamp-ms"] = snapshot.timestamp_ms;
+void AppendJson(const Snapshot& snapshot, int format_version, std::string& out) {
+  ObjectWriter json(out, snapshot.extras);
+  json.Add("snapshot-id", snapshot.id).Add("parent-snapshot-id", snapshot.parent_id);
+  if (format_version > 1) json.Add("sequence-number", snapshot.sequence_number);
+  json.Add("timestamp-ms", snapshot.timestamp_ms);
   if (snapshot.manifest_list.empty()) {
-    json["manifests"] = snapshot.manifests;
+    json.Key("manifests").append(Dump(snapshot.manifests));
   } else {
-    json["manifest-list"] = snapshot.manifest_list;
+    json.Add("manifest-list", snapshot.manifest_list);
   }
-  if (!snapshot.summary.empty()) json["summary"] = snapshot.summary;
-  SetIfPresent(json, "schema-id", snapshot.schema_id);
-  SetIfPresent(json, "first-row-id", snapshot.first_row_id);
-  SetIfPresent(json, "added-rows", snapshot.added_rows);
-  SetIfPresent(json, "key-id", snapshot.key_id);
-  return json;
+  if (!snapshot.summary.empty()) {
+    ObjectWriter summary(json.Key("summary"), "");
+    for (const auto& [key, value] : snapshot.summary) summary.Add(key, value);
+    summary.Close();
+  }
+  json.Add("schema-id", snapshot.schema_id)
+      .Add("first-row-id", snapshot.first_row_id)
+      .Add("added-rows", snapshot.added_rows)
+      .Add("key-id", snapshot.key_id)
+      .Close();
 }
 
 Json Encode(const SnapshotRef& ref) {

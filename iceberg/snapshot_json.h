@@ -12,7 +12,7 @@ Statistics DecodeStatistics(const Json& json);
 Statistics DecodePartitionStatistics(const Json& json);
 EncryptionKey DecodeEncryptionKey(const Json& json);
 
-Json Encode(const Snapshot& snapshot, int format_version);
+void AppendJson(const Snapshot& snapshot, int format_version, std::string& out);
 Json Encode(const SnapshotRef& ref);
 inline Json Encode(const Statistics& file) { return ParseJson(file.json); }
 inline Json Encode(const EncryptionKey& key) { return ParseJson(key.json); }

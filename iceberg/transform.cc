@@ -161,9 +161,16 @@ bool Transform::CanProduce(const Type& source, const Literal& result) const {
 bool Transform::IsWrappedAround(const Literal& result) const {
   const auto* value = std::get_if<int64_t>(&result);
   if (kind_ != Kind::kTruncate || value == nullptr || *value % parameter_ == 0) return false;
-  const auto just_below = [&](int64_t top) { return *value <= top && *value > top - parameter_; };
-  return just_below(std::numeric_limits<int32_t>::max()) ||
-         just_below(std::numeric_limits<int64_t>::max());
+  return FirstWrappedAround(*value) == *value;
+}
+
+std::optional<int64_t> Transform::FirstWrappedAround(int64_t from) const {
+  if (kind_ != Kind::kTruncate) return std::nullopt;
+  for (const int64_t top :
+       {int64_t{std::numeric_limits<int32_t>::max()}, std::numeric_limits<int64_t>::max()}) {
+    if (from <= top) return std::max(from, top - parameter_ + 1);
+  }
+  return std::nullopt;
 }
 
 }  // namespace firn::iceberg

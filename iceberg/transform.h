@@ -50,6 +50,8 @@ class Transform {
 
   // Whether `result` is what writers get when truncating the lowest ints or longs overflows.
   bool IsWrappedAround(const Literal& result) const;
+  // The least integer result, from `from` up, that may be such a one.
+  std::optional<int64_t> FirstWrappedAround(int64_t from) const;
 
   bool operator==(const Transform&) const = default;
 

@@ -30,7 +30,8 @@ install_packages() {
 # Builds the named targets.
 build() {
   install_packages ccache cmake g++ mold ninja-build pkg-config \
-    libabsl-dev libboost1.81-dev libcli11-dev libgmock-dev libgrpc++-dev libgtest-dev \
+    libabsl-dev libboost1.81-dev libbz2-dev libcli11-dev libcurl4-openssl-dev libdeflate-dev \
+    libgmock-dev libgrpc++-dev libgtest-dev liblz4-dev libmimalloc-dev \
     libmurmurhash-dev libprotobuf-dev librocksdb-dev libsnappy-dev libspdlog-dev libssl-dev \
     libzstd-dev nlohmann-json3-dev protobuf-compiler protobuf-compiler-grpc zlib1g-dev
   [[ -f build/build.ninja ]] || cmake --preset release

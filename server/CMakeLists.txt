@@ -13,7 +13,7 @@ firn_library(firn_conflict
 firn_library(firn_store
   SOURCES store/rocksdb_store.cc store/store.cc
   PUBLIC firn_base
-  PRIVATE ${ROCKSDB_LIBRARY})
+  PRIVATE firn_rocksdb)
 
 firn_library(firn_warehouse
   SOURCES warehouse/local_warehouse.cc
@@ -42,7 +42,7 @@ firn_library(firn_catalog
   PUBLIC firn_conflict firn_records firn_store firn_warehouse firn_wire)
 
 firn_library(firn_grpc
-  SOURCES grpc/server.cc grpc/strict.cc
+  SOURCES grpc/commit_calls.cc grpc/server.cc grpc/strict.cc
   PUBLIC firn_util
   PRIVATE firn_catalog firn_proto_grpc ${GRPC_REFLECTION_LIBRARY})
 
@@ -57,4 +57,4 @@ firn_library(firn_http
 
 firn_executable(firn-server
   SOURCES flags.cc main.cc
-  PRIVATE firn_catalog firn_grpc firn_http CLI11::CLI11)
+  PRIVATE firn_allocator firn_catalog firn_grpc firn_http CLI11::CLI11)

@@ -14,7 +14,7 @@ firn_test(unit_tests
     unit/catalog_test.cc unit/file_filter_property_test.cc unit/file_filter_test.cc
     unit/literal_test.cc unit/manifest_test.cc unit/pipeline_test.cc unit/store_test.cc
     unit/transform_test.cc unit/validation_cost_test.cc
-  PRIVATE firn_catalog ${ROCKSDB_LIBRARY})
+  PRIVATE firn_catalog firn_rocksdb)
 
 firn_test(model_tests
   SOURCES
@@ -27,4 +27,4 @@ target_compile_definitions(client_tests PRIVATE FIRN_SERVER="$<TARGET_FILE:firn-
 add_dependencies(client_tests firn-server)
 
 firn_executable(ceiling SOURCES load/ceiling.cc
-  PRIVATE firn_bench firn_proto_grpc ${ROCKSDB_LIBRARY})
+  PRIVATE firn_allocator firn_bench firn_proto_grpc firn_rocksdb)

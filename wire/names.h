@@ -1,6 +1,7 @@
 // Names as people write them: `sales.orders`, with backticks round a part that holds a dot.
 #pragma once
 
+#include <algorithm>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -12,6 +13,10 @@ using Namespace = google::protobuf::RepeatedPtrField<std::string>;
 
 std::string ToString(const Namespace& name);
 std::string ToString(const v1::TableName& name);
+
+inline bool IsSame(const v1::TableName& a, const v1::TableName& b) {
+  return a.name() == b.name() && std::ranges::equal(a.namespace_(), b.namespace_());
+}
 
 absl::StatusOr<Namespace> ParseNamespace(absl::string_view text);
 absl::StatusOr<v1::TableName> ParseTableName(absl::string_view text);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <set>
 #include <system_error>
 
 #include "util/status.h"
@@ -52,7 +53,10 @@ absl::Status WriteAll(const Descriptor& fd, const fs::path& file, absl::string_v
     if (written < 0 && errno != EINTR) return LastError("write", file);
     if (written > 0) contents.remove_prefix(written);
   }
-  return fsync(fd.get()) == 0 ? absl::OkStatus() : LastError("sync", file);
+  // Files whose writing has begun share one commit of the journal when they are synced.
+  return sync_file_range(fd.get(), 0, 0, SYNC_FILE_RANGE_WRITE) == 0 || errno == ENOSYS
+             ? absl::OkStatus()
+             : LastError("write", file);
 }
 
 }  // namespace
@@ -79,11 +83,9 @@ absl::Status Create(const fs::path& file, absl::string_view contents) {
   RETURN_IF_ERROR(CreateFolders(file.parent_path()));
   const Descriptor fd(file, O_WRONLY | O_CREAT | O_EXCL);
   if (!fd.is_open()) return LastError("create", file);
-  if (absl::Status written = WriteAll(fd, file, contents); !written.ok()) {
-    unlink(file.c_str());
-    return written;
-  }
-  return Flush(file.parent_path());
+  absl::Status written = WriteAll(fd, file, contents);
+  if (!written.ok()) unlink(file.c_str());
+  return written;
 }
 
 absl::Status CreateFolders(const fs::path& folder) {
@@ -94,12 +96,17 @@ absl::Status CreateFolders(const fs::path& folder) {
     absl::Status failure = LastError("create the folder", folder);
     if (!fs::is_directory(folder, ignored)) return failure;
   }
-  return Sync(folder);
+  return Sync({folder});
 }
 
-absl::Status Sync(const fs::path& path) {
-  RETURN_IF_ERROR(Flush(path));
-  return Flush(path.has_parent_path() ? path.parent_path() : ".");
+absl::Status Sync(const std::vector<fs::path>& paths) {
+  std::set<fs::path> parents;
+  for (const fs::path& path : paths) {
+    RETURN_IF_ERROR(Flush(path));
+    parents.insert(path.has_parent_path() ? path.parent_path() : ".");
+  }
+  for (const fs::path& parent : parents) RETURN_IF_ERROR(Flush(parent));
+  return absl::OkStatus();
 }
 
 }  // namespace firn::disk

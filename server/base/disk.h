@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 
@@ -11,13 +12,13 @@ namespace firn::disk {
 // NOT_FOUND if there is no such file; INVALID_ARGUMENT if it is not a plain one, or is too large.
 absl::StatusOr<std::string> Read(const std::filesystem::path& file, size_t max_bytes);
 
-// Creates a file that must not exist, and its folders. On OK it will survive a power cut.
+// Creates a file that must not exist, and its folders. The file is durable only after Sync.
 absl::Status Create(const std::filesystem::path& file, absl::string_view contents);
 
 // Creates a folder and its parents, if they are missing. On OK they will survive a power cut.
 absl::Status CreateFolders(const std::filesystem::path& folder);
 
-// Flushes a file or folder, and its entry in its parent.
-absl::Status Sync(const std::filesystem::path& path);
+// Flushes files or folders, and their entries in their parents.
+absl::Status Sync(const std::vector<std::filesystem::path>& paths);
 
 }  // namespace firn::disk

@@ -45,7 +45,8 @@ class Differ {
   absl::StatusOr<Difference> FromIndex(const TableView& table, const Manifests& after) {
     FilesById old_files;
     RETURN_IF_ERROR(file_index::Scan(
-        table, table.head().indexed_version(), [](const iceberg::Partition&) { return true; },
+        table, table.head().indexed_version(),
+        [](const iceberg::Partition&) { return std::optional<std::string>(); },
         [&](const iceberg::DataFile& file) {
           old_files.emplace(file.id(), ToRecord(file));
           return absl::OkStatus();

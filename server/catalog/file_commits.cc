@@ -20,6 +20,7 @@ constexpr absl::Duration kBacklogRetryDelay = absl::Milliseconds(500);
 constexpr int kLossesBeforeTurn = 3;
 // Publishing starts early, at this share of the backlog, so that a busy table never reaches it.
 constexpr int kEarlyPublishDivisor = 8;
+constexpr size_t kBytesPerSeenTable = 1500;
 
 absl::Status CheckRequest(const v1::CommitRequest& request) {
   RETURN_IF_ERROR(CheckId(request.commit_id(), "commit_id"));
@@ -54,6 +55,10 @@ absl::StatusOr<std::optional<int64_t>> FindBatch(Context& context, const v1::Com
 
 // One table's share of a request.
 struct FileCommits::Part {
+  absl::Status Admit() {
+    digest = Digest("Commit", {&request->change(), &request->stream()});
+    return About(CheckRequest(*request));
+  }
   // Says in an error which of several commits it is about.
   absl::Status About(const absl::Status& status) const {
     return index && !IsStale(status) ? Within(status, "commits[", *index, "]") : status;
@@ -66,7 +71,7 @@ struct FileCommits::Part {
   v1::CommitResponse response;
 
   // Of the latest attempt.
-  std::unique_ptr<const TableView> table;
+  std::shared_ptr<const TableView> table;
   Definition definition;
   std::unique_ptr<const Validation> validation;
   std::unique_ptr<const FileDraft> draft;
@@ -77,6 +82,40 @@ absl::StatusOr<v1::CommitResponse> FileCommits::Commit(const v1::CommitRequest& 
   Part part{&request};
   RETURN_IF_ERROR(Commit(Parts(&part, 1)));
   return std::move(part.response);
+}
+
+void FileCommits::TryCommit(const v1::CommitRequest& request, std::function<void(Answer)> done) {
+  const v1::Change& change = request.change();
+  // Anything else may have many commits to read, or a publish to wait for.
+  if (change.operation() != v1::OPERATION_APPEND || change.has_read_predicate() ||
+      !change.read_files().empty() || request.wait_for_publish()) {
+    done(std::nullopt);
+    return;
+  }
+  auto part = std::make_shared<Part>(&request);
+  absl::Status status = part->Admit();
+  std::string key = keys::TableName(request.table());
+  if (status.ok() && !PrepareFromMemory(*part, key)) {
+    status = Prepare(Parts(part.get(), 1), /*may_wait=*/false);
+    if (status.ok()) seen_.Insert(key, part->table->Unpinned(context_.store), kBytesPerSeenTable);
+  }
+  auto finish = [this, part, key = std::move(key),
+                 done = std::move(done)](const absl::Status& result) {
+    if (!result.ok()) {
+      seen_.Erase(key);
+      done(IsStale(result) ? Answer() : result);
+      return;
+    }
+    FollowUp(*part);
+    done(std::move(part->response));
+  };
+  if (!status.ok() || part->response.replayed()) {
+    finish(status);
+    return;
+  }
+  context_.pipeline.Submit(
+      [this, &pending = *part](Transaction& transaction) { return Append(transaction, pending); },
+      std::move(finish));
 }
 
 absl::StatusOr<v1::CommitTablesResponse> FileCommits::CommitTables(
@@ -101,10 +140,7 @@ absl::Status FileCommits::CommitSnapshot(const v1::CommitRequest& request,
 }
 
 absl::Status FileCommits::Commit(Parts parts) {
-  for (Part& part : parts) {
-    RETURN_IF_ERROR(part.About(CheckRequest(*part.request)));
-    part.digest = Digest("Commit", {&part.request->change(), &part.request->stream()});
-  }
+  for (Part& part : parts) RETURN_IF_ERROR(part.Admit());
   RETURN_IF_ERROR(Land(parts));
   for (Part& part : parts) {
     if (!part.request->wait_for_publish()) continue;
@@ -131,13 +167,25 @@ absl::Status FileCommits::Land(Parts parts) {
 }
 
 absl::Status FileCommits::Attempt(Parts parts) {
+  RETURN_IF_ERROR(Prepare(parts, /*may_wait=*/true));
+  if (parts.front().response.replayed()) return absl::OkStatus();
+  RETURN_IF_ERROR(context_.pipeline.Run([&](Transaction& transaction) -> absl::Status {
+    for (Part& part : parts) RETURN_IF_ERROR(part.About(Append(transaction, part)));
+    return absl::OkStatus();
+  }));
+  for (const Part& part : parts) FollowUp(part);
+  return absl::OkStatus();
+}
+
+// All that comes before the step. On OK the parts are either all replays, or all have a draft.
+absl::Status FileCommits::Prepare(Parts parts, bool may_wait) {
   // From one state of the store, in which an earlier send has landed on all tables or on none.
   ASSIGN_OR_RETURN(const std::shared_ptr<const store::Reader> state, context_.store.Snapshot());
   for (Part& part : parts) {
     RETURN_IF_ERROR(CheckName(part.request->table(), "table"));
     absl::StatusOr<TableView> table = TableView::Open(state, part.request->table());
     RETURN_IF_ERROR(part.About(table.status()));
-    part.table = std::make_unique<const TableView>(*std::move(table));
+    part.table = std::make_shared<const TableView>(*std::move(table));
     RETURN_IF_ERROR(part.About(FindReplay(part)));
   }
   const auto is_replay = [](const Part& part) { return part.response.replayed(); };
@@ -147,18 +195,26 @@ absl::Status FileCommits::Attempt(Parts parts) {
                               ", without some of the others"));
   }
 
-  for (Part& part : parts) RETURN_IF_ERROR(part.About(Judge(part)));
-  RETURN_IF_ERROR(context_.pipeline.Run([&](Transaction& transaction) -> absl::Status {
-    for (Part& part : parts) RETURN_IF_ERROR(part.About(Append(transaction, part)));
-    return absl::OkStatus();
-  }));
-  for (const Part& part : parts) {
-    context_.Announce(part.table->uuid());
-    const bool urgent = part.backlog >= context_.options.max_backlog / kEarlyPublishDivisor;
-    publisher_.Schedule(part.table->uuid(),
-                        urgent ? absl::ZeroDuration() : PublishInterval(*part.definition));
-  }
+  for (Part& part : parts) RETURN_IF_ERROR(part.About(Judge(part, may_wait)));
   return absl::OkStatus();
+}
+
+// A blind append can be judged against any earlier state of its table, as its step looks at all
+// that came since, and for its id. Only success counts: a refusal needs the newest state.
+bool FileCommits::PrepareFromMemory(Part& part, const std::string& name_key) {
+  const v1::CommitRequest& request = *part.request;
+  part.table = request.has_stream() ? nullptr : seen_.Find(name_key);
+  if (part.table == nullptr) return false;
+  const std::string& uuid = request.base().table_uuid();
+  return (uuid.empty() || uuid == part.table->uuid()) && Judge(part, /*may_wait=*/false).ok();
+}
+
+void FileCommits::FollowUp(const Part& part) {
+  if (part.response.replayed()) return;
+  context_.Announce(part.table->uuid());
+  const bool urgent = part.backlog >= context_.options.max_backlog / kEarlyPublishDivisor;
+  publisher_.Schedule(part.table->uuid(),
+                      urgent ? absl::ZeroDuration() : PublishInterval(*part.definition));
 }
 
 absl::Status FileCommits::FindReplay(Part& part) {
@@ -190,11 +246,11 @@ absl::Status FileCommits::CheckCanRebase(const Part& part) {
   return Invalid("the table has a snapshot with its id");
 }
 
-absl::Status FileCommits::Judge(Part& part) {
+absl::Status FileCommits::Judge(Part& part, bool may_wait) {
   const v1::CommitRequest& request = *part.request;
   const TableView& table = *part.table;
   if (table.head().indexed_version() < table.version()) {
-    RETURN_IF_ERROR(indexer_.Index(table, table.version()).status());
+    if (may_wait) RETURN_IF_ERROR(indexer_.Index(table, table.version()).status());
     return Stale();
   }
   if (turns_.IsLeased(table.head())) return Stale();
@@ -214,7 +270,11 @@ absl::Status FileCommits::Judge(Part& part) {
 }
 
 absl::Status FileCommits::Append(Transaction& transaction, Part& part) {
-  ASSIGN_OR_RETURN(TableEdit table, TableEdit::Open(transaction, part.table->uuid()));
+  absl::StatusOr<TableEdit> opened = TableEdit::Open(transaction, part.table->uuid());
+  if (absl::IsNotFound(opened.status())) return Stale();  // Its name may be another's by now.
+  RETURN_IF_ERROR(opened.status());
+  TableEdit& table = *opened;
+  if (!wire::IsSame(table.head().name(), part.request->table())) return Stale();
   ASSIGN_OR_RETURN(const auto receipt, table.FindReceipt(part.request->commit_id()));
   if (receipt || turns_.IsLeased(table.head())) return Stale();
   RETURN_IF_ERROR(part.validation->Finish(table));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <span>
 
 #include "server/catalog/context.h"
@@ -19,6 +21,12 @@ class FileCommits {
   absl::StatusOr<v1::CommitResponse> Commit(const v1::CommitRequest& request);
   absl::StatusOr<v1::CommitTablesResponse> CommitTables(const v1::CommitTablesRequest& request);
 
+  // Commit, for a caller that must not wait. `done` runs on any thread. It gets nothing, and
+  // nothing has been written, unless the request is a blind append that meets no hold-up; Commit
+  // must then answer it. `request` must last until then.
+  using Answer = std::optional<absl::StatusOr<v1::CommitResponse>>;
+  void TryCommit(const v1::CommitRequest& request, std::function<void(Answer)> done);
+
   // The same for an engine's snapshot, which `request` describes. It needs a base.
   absl::Status CommitSnapshot(const v1::CommitRequest& request, const EngineSnapshot& engine);
 
@@ -29,9 +37,12 @@ class FileCommits {
   absl::Status Commit(Parts parts);
   absl::Status Land(Parts parts);
   absl::Status Attempt(Parts parts);
+  absl::Status Prepare(Parts parts, bool may_wait);
+  bool PrepareFromMemory(Part& part, const std::string& name_key);
+  void FollowUp(const Part& part);
   absl::Status FindReplay(Part& part);
   absl::Status CheckCanRebase(const Part& part);
-  absl::Status Judge(Part& part);
+  absl::Status Judge(Part& part, bool may_wait);
   absl::Status Append(Transaction& transaction, Part& part);
   absl::Status CheckBacklog(const TableView& table) const;
   absl::Status AwaitSnapshot(v1::CommitResponse& response);
@@ -40,6 +51,8 @@ class FileCommits {
   Indexer& indexer_;
   Publisher& publisher_;
   Turns& turns_;
+  // By name: tables as they have lately been.
+  LruCache<TableView> seen_{size_t{16} << 20};
 };
 
 }  // namespace firn::catalog

@@ -29,7 +29,7 @@ Stay* StayAt(records::PathHistory& history, int64_t version) {
 bool IsVector(const records::File& file) { return !IsData(file) && file.has_content_offset(); }
 
 std::string RowKey(const TableView& table, const FileId& id, const Stay& stay) {
-  return table.keys().File(stay.partition_key(), stay.is_data(), id).At(stay.life().added());
+  return table.keys().File(stay.partition_key(), stay.is_data(), stay.life().added(), id);
 }
 
 }  // namespace
@@ -81,17 +81,18 @@ bool KnowsRowIds(const TableView& table, int64_t version) {
   return table.head().unnumbered_rows() == 0 && version >= table.head().numbered_version();
 }
 
-absl::Status Scan(const TableView& table, int64_t version,
-                  absl::FunctionRef<bool(const iceberg::Partition&)> wanted,
+absl::Status Scan(const TableView& table, int64_t version, Skipper skip,
                   absl::FunctionRef<absl::Status(DataFile)> visit, const Place* from) {
   const std::string prefix = table.keys().Files();
   store::Range rest = store::Range::Prefix(prefix);
   if (from != nullptr) {
-    rest.begin = table.keys().File(from->partition_key, true, {from->path}).At(0);
+    ASSIGN_OR_RETURN(const std::optional<int64_t> added, AddedAt(table, {from->path}, version));
+    if (!added) return Invalid(Quoted(from->path), " is not in the table at version ", version);
+    rest.begin = table.keys().File(from->partition_key, true, *added, {from->path});
   }
   std::string partition;  // The key of the one being read.
-  for (bool skipping = true; skipping;) {
-    skipping = false;
+  while (true) {
+    std::optional<std::string> resume;
     RETURN_IF_ERROR(ScanRows<records::IndexedFile>(
         table.reader(), rest,
         [&](absl::string_view key, const records::IndexedFile& row) -> absl::StatusOr<bool> {
@@ -100,17 +101,18 @@ absl::Status Scan(const TableView& table, int64_t version,
             absl::string_view bytes = partition;
             const absl::StatusOr<iceberg::Partition> decoded = iceberg::TakePartitionKey(bytes);
             if (!decoded.ok()) return DamagedRow(key);
-            skipping = !wanted(*decoded);
-            if (skipping) return false;
+            resume = skip(*decoded);
+            if (resume) return false;
           }
           if (!IsLive(row.life(), version)) return true;
           ASSIGN_OR_RETURN(DataFile file, FromRecord(row.file()));
           RETURN_IF_ERROR(visit(std::move(file)));
           return true;
         }));
-    rest.begin = store::Range::Prefix(prefix + partition).end;
+    if (!resume) return absl::OkStatus();
+    FIRN_CHECK(*resume > partition);
+    rest.begin = prefix + *resume;
   }
-  return absl::OkStatus();
 }
 
 absl::Status Add(TableEdit& table, const records::File& file, int64_t version) {

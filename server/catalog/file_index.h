@@ -36,10 +36,12 @@ struct Place {
   std::string path;
 };
 
-// Visits the live files of each partition that is `wanted`, its delete files first, and passes over
-// the other partitions without reading them. With `from`, starts at that data file's place.
-absl::Status Scan(const TableView& table, int64_t version,
-                  absl::FunctionRef<bool(const iceberg::Partition&)> wanted,
+// Returns nothing for a partition that is wanted, and else a higher partition key to go on from.
+using Skipper = absl::FunctionRef<std::optional<std::string>(const iceberg::Partition&)>;
+
+// Visits the live files of each partition that is wanted, its delete files first, and seeks past
+// the others. With `from`, starts at that data file's place.
+absl::Status Scan(const TableView& table, int64_t version, Skipper skip,
                   absl::FunctionRef<absl::Status(iceberg::DataFile)> visit,
                   const Place* from = nullptr);
 

@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "server/base/digest.h"
 
 namespace firn::catalog::keys {
 namespace {
@@ -70,11 +71,14 @@ std::string Table::FilesIn(const std::string& partition_key, bool data) const {
   return absl::StrCat(Files(), partition_key, data ? "1" : "0");
 }
 
-Series Table::File(const std::string& partition_key, bool data, const iceberg::FileId& id) const {
-  return Series(FilesIn(partition_key, data) + Encode(id));
+std::string Table::File(const std::string& partition_key, bool data, int64_t added,
+                        const iceberg::FileId& id) const {
+  return absl::StrCat(FilesIn(partition_key, data), BigEndian(added), Encode(id));
 }
 
-std::string Table::Path(const iceberg::FileId& id) const { return prefix_ + 'p' + Encode(id); }
+std::string Table::Path(const iceberg::FileId& id) const {
+  return prefix_ + 'p' + Digest(Encode(id));
+}
 
 Series Table::Vectors(const std::string& data_path) const {
   return Series(prefix_ + 'v' + data_path + '\0');

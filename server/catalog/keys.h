@@ -77,11 +77,14 @@ class Table {
   // Number: the batch that the app committed at that version.
   Series Stream(const std::string& app_id) const;
 
-  // IndexedFile, by partition; in each, the delete files come before the data files.
+  // IndexedFile, by partition; in each, the delete files come before the data files, and then by
+  // the version that added them. New rows thus gather in a few places, and RocksDB seldom rewrites
+  // old ones.
   std::string Files() const { return prefix_ + 'f'; }
   std::string FilesIn(const std::string& partition_key, bool data) const;
-  Series File(const std::string& partition_key, bool data, const iceberg::FileId& id) const;
-  // PathHistory.
+  std::string File(const std::string& partition_key, bool data, int64_t added,
+                   const iceberg::FileId& id) const;
+  // PathHistory, by a digest: these rows are scattered, so RocksDB rewrites them often.
   std::string Path(const iceberg::FileId& id) const;
   // Vector: the deletion vector that was added for the data file at that version.
   Series Vectors(const std::string& data_path) const;

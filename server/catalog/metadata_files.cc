@@ -47,11 +47,11 @@ absl::StatusOr<MetadataFile> MetadataFiles::Accept(const std::string& location) 
   return Hold(location, std::move(metadata));
 }
 
-absl::StatusOr<MetadataFile> MetadataFiles::Write(iceberg::TableMetadata metadata,
-                                                  int64_t version) {
+absl::StatusOr<MetadataFile> MetadataFiles::Write(iceberg::TableMetadata metadata, int64_t version,
+                                                  std::vector<std::string> manifests) {
   std::string location = NewMetadataLocation(MetadataFolder(metadata.definition), version);
   MetadataFile file = Hold(std::move(location), std::move(metadata));
-  RETURN_IF_ERROR(warehouse_.Write(file.location, *file.json));
+  RETURN_IF_ERROR(WriteDurably(warehouse_, file.location, *file.json, std::move(manifests)));
   return Cache(std::move(file));
 }
 
@@ -85,8 +85,17 @@ absl::StatusOr<std::string> ReadOffered(warehouse::Warehouse& warehouse,
                                         const std::string& location) {
   absl::StatusOr<std::string> contents = warehouse.Read(location, limits::kMaxFileBytes);
   if (absl::IsNotFound(contents.status())) return Invalid(contents.status().message());
-  if (contents.ok()) RETURN_IF_ERROR(warehouse.Sync(location));
+  if (contents.ok()) RETURN_IF_ERROR(warehouse.Sync({&location, 1}));
   return contents;
+}
+
+absl::Status WriteDurably(warehouse::Warehouse& warehouse, const std::string& location,
+                          const std::string& contents, std::vector<std::string> others) {
+  RETURN_IF_ERROR(warehouse.Write(location, contents));
+  others.push_back(location);
+  absl::Status synced = warehouse.Sync(others);
+  if (!synced.ok()) warehouse.Delete(location).IgnoreError();
+  return synced;
 }
 
 std::string NewMetadataLocation(const std::string& folder, int64_t version) {

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "iceberg/metadata.h"
 #include "server/base/lru_cache.h"
@@ -30,8 +31,10 @@ class MetadataFiles {
   // is not valid metadata.
   absl::StatusOr<MetadataFile> Accept(const std::string& location);
 
-  // Writes a new file below the table's location, numbered with the table's `version`.
-  absl::StatusOr<MetadataFile> Write(iceberg::TableMetadata metadata, int64_t version);
+  // Writes a new file below the table's location, numbered with the table's `version`, and makes it
+  // durable together with the `manifests` that are new in it.
+  absl::StatusOr<MetadataFile> Write(iceberg::TableMetadata metadata, int64_t version,
+                                     std::vector<std::string> manifests = {});
 
   // Deletes a file from Write that no pointer will ever name.
   void Discard(const std::string& location);
@@ -49,6 +52,10 @@ class MetadataFiles {
 // The contents of a file that a caller names, made durable. INVALID_ARGUMENT if it is missing.
 absl::StatusOr<std::string> ReadOffered(warehouse::Warehouse& warehouse,
                                         const std::string& location);
+
+// Creates a file, and makes it durable together with `others`. Deletes it again if that fails.
+absl::Status WriteDurably(warehouse::Warehouse& warehouse, const std::string& location,
+                          const std::string& contents, std::vector<std::string> others = {});
 
 // A fresh name for a metadata file of ours in `folder`, which ends in a slash.
 std::string NewMetadataLocation(const std::string& folder, int64_t version);

@@ -1,7 +1,7 @@
 #include "server/catalog/pipeline.h"
 
 #include <exception>
-#include <vector>
+#include <utility>
 
 #include "absl/synchronization/notification.h"
 #include "util/status.h"
@@ -13,7 +13,7 @@ namespace {
 constexpr size_t kMaxGroupBytes = size_t{4} << 20;
 
 // An exception, such as for want of memory, must fail one step and not strand the queue.
-absl::Status RunStep(Pipeline::Step step, Transaction& transaction) {
+absl::Status RunStep(const Pipeline::Step& step, Transaction& transaction) {
   try {
     return step(transaction);
   } catch (const std::exception& error) {
@@ -23,47 +23,57 @@ absl::Status RunStep(Pipeline::Step step, Transaction& transaction) {
 
 }  // namespace
 
-struct Pipeline::Waiter {
-  Step step;
-  absl::Status result;
-  bool leads = false;
-  absl::Notification woken;  // When it has its result, or must lead.
-};
-
-absl::Status Pipeline::Run(Step step) {
-  Waiter self{step};
-  std::unique_lock lock(mutex_);
-  queue_.push_back(&self);
-  if (queue_.size() > 1) {
-    lock.unlock();
-    self.woken.WaitForNotification();
-    if (!self.leads) return self.result;
-    lock.lock();
+Pipeline::~Pipeline() {
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
   }
-  std::vector<Waiter*> group(queue_.begin(), queue_.end());
-  lock.unlock();
-
-  group.resize(RunGroup(group));
-
-  lock.lock();
-  queue_.erase(queue_.begin(), queue_.begin() + std::ssize(group));
-  Waiter* successor = queue_.empty() ? nullptr : queue_.front();
-  lock.unlock();
-  if (successor != nullptr) {
-    successor->leads = true;
-    successor->woken.Notify();
-  }
-  for (Waiter* follower : std::span(group).subspan(1)) follower->woken.Notify();
-  return self.result;
+  changed_.notify_one();
+  thread_.join();
 }
 
-size_t Pipeline::RunGroup(std::span<Waiter* const> waiting) noexcept {
+absl::Status Pipeline::Run(absl::FunctionRef<absl::Status(Transaction&)> step) {
+  absl::Status result;
+  absl::Notification finished;
+  Submit(step, [&](absl::Status status) {
+    result = std::move(status);
+    finished.Notify();
+  });
+  finished.WaitForNotification();
+  return result;
+}
+
+void Pipeline::Submit(Step step, Done done) {
+  {
+    const std::scoped_lock lock(mutex_);
+    queue_.push_back({std::move(step), std::move(done)});
+  }
+  changed_.notify_one();
+}
+
+void Pipeline::Work() {
+  for (std::vector<Job> taken;; taken.clear()) {
+    {
+      std::unique_lock lock(mutex_);
+      changed_.wait(lock, [this] { return stopping_ || !queue_.empty(); });
+      if (queue_.empty()) return;
+      taken.swap(queue_);
+    }
+    for (std::span<Job> rest = taken; !rest.empty();) {
+      const size_t count = RunGroup(rest);
+      for (Job& job : rest.first(count)) job.done(std::move(job.result));
+      rest = rest.subspan(count);
+    }
+  }
+}
+
+size_t Pipeline::RunGroup(std::span<Job> waiting) {
   while (true) {
     Transaction transaction(store_);
     size_t count = 0;
-    for (Waiter* waiter : waiting) {
-      waiter->result = RunStep(waiter->step, transaction);
-      waiter->result.ok() ? transaction.Keep() : transaction.Undo();
+    for (Job& job : waiting) {
+      job.result = RunStep(job.step, transaction);
+      job.result.ok() ? transaction.Keep() : transaction.Undo();
       ++count;
       // A later step would not see what a range delete removes.
       if (transaction.written_bytes() >= kMaxGroupBytes || !transaction.batch().cleared.empty()) {
@@ -74,8 +84,8 @@ size_t Pipeline::RunGroup(std::span<Waiter* const> waiting) noexcept {
     if (absl::IsAborted(written)) continue;
     if (!written.ok()) {
       // Refusals too, as they were judged against writes that may be lost.
-      for (Waiter* waiter : waiting.first(count)) {
-        waiter->result = absl::UnavailableError(written.message());
+      for (Job& job : waiting.first(count)) {
+        job.result = absl::UnavailableError(written.message());
       }
     }
     return count;

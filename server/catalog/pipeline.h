@@ -1,8 +1,11 @@
 #pragma once
 
-#include <deque>
+#include <condition_variable>
+#include <functional>
 #include <mutex>
 #include <span>
+#include <thread>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "server/catalog/transaction.h"
@@ -15,26 +18,40 @@ namespace firn::catalog {
 class Pipeline {
  public:
   // Decides what to write. It holds up every other writer, so it must not touch the warehouse.
-  // It runs on any thread, and again if another replica wrote first.
-  using Step = absl::FunctionRef<absl::Status(Transaction&)>;
+  // It runs on the pipeline's thread, and again if another replica wrote first.
+  using Step = std::function<absl::Status(Transaction&)>;
+  using Done = std::function<void(absl::Status)>;
 
   explicit Pipeline(store::Store& store) : store_(store) {}
+  // Runs the steps that are waiting first.
+  ~Pipeline();
 
   // Returns once all that the step saw and wrote is durable.
   //   OK:           its writes are stored.
   //   UNAVAILABLE:  they may or may not be.
   //   Other:        the step's own failure; it wrote nothing.
-  absl::Status Run(Step step);
+  absl::Status Run(absl::FunctionRef<absl::Status(Transaction&)> step);
+
+  // The same without waiting. `done` gets the result on the pipeline's thread, and must not block.
+  void Submit(Step step, Done done);
 
  private:
-  struct Waiter;
+  struct Job {
+    Step step;
+    Done done;
+    absl::Status result;
+  };
 
+  void Work();
   // Runs one batch's worth of `waiting`, and returns how many that was.
-  size_t RunGroup(std::span<Waiter* const> waiting) noexcept;
+  size_t RunGroup(std::span<Job> waiting);
 
   store::Store& store_;
   std::mutex mutex_;
-  std::deque<Waiter*> queue_;  // The first leads, and runs the steps of the others too.
+  std::condition_variable changed_;
+  std::vector<Job> queue_;
+  bool stopping_ = false;
+  std::thread thread_{[this] { Work(); }};
 };
 
 // Whether a step whose Run returned `status` may have been stored, so that its files must stay.

@@ -180,8 +180,9 @@ absl::Status Publisher::PublishAll(const TableView& table) {
     builder.AppendSnapshot(std::move(snapshot));
   }
   ASSIGN_OR_RETURN(iceberg::TableMetadata metadata, std::move(builder).Build());
-  ASSIGN_OR_RETURN(const MetadataFile after,
-                   context_.metadata_files.Write(std::move(metadata), table.version()));
+  ASSIGN_OR_RETURN(
+      const MetadataFile after,
+      context_.metadata_files.Write(std::move(metadata), table.version(), workspace.written));
   workspace.written.push_back(after.location);
 
   absl::Status moved = context_.Edit(

@@ -64,10 +64,11 @@ absl::Status TaskScan::InIndex(const TableView& table, int64_t version,
   }
   return file_index::Scan(
       table, version,
-      [&](const iceberg::Partition& partition) {
+      [&](const iceberg::Partition& partition) -> std::optional<std::string> {
         const std::string key = iceberg::PartitionKey(partition.spec_id, partition.values);
         if (std::exchange(held, key) != key) local.Clear();
-        return filter.MightMatch(partition.spec_id, partition.values);
+        if (filter.MightMatch(partition.spec_id, partition.values)) return std::nullopt;
+        return filter.NextKey(partition.spec_id, partition.values);
       },
       [&](DataFile file) {
         if (!file.is_data()) {

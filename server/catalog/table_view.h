@@ -27,6 +27,10 @@ class TableView {
   using State = std::shared_ptr<const store::Reader>;  // A snapshot of the store.
   static absl::StatusOr<TableView> Open(State state, const v1::TableName& name);
 
+  // The same head over the store as it will be, so that it can be kept without pinning a snapshot.
+  // Only rows that never change agree with it, and they may have been trimmed.
+  TableView Unpinned(const store::Store& store) const { return {store, head_}; }
+
   const store::Reader& reader() const { return *reader_; }
   const keys::Table& keys() const { return keys_; }
   const records::Head& head() const { return head_; }

@@ -12,7 +12,10 @@ absl::StatusOr<store::MaybeValue> Transaction::Get(const std::string& key) const
   for (const store::Rows* rows : {&batch_.writes, &batch_.preconditions}) {
     if (const auto found = rows->find(key); found != rows->end()) return found->second;
   }
-  return store_.Get(key);
+  if (key == last_absent_) return std::nullopt;
+  absl::StatusOr<store::MaybeValue> value = store_.Get(key);
+  if (value.ok() && !value->has_value()) last_absent_ = key;
+  return value;
 }
 
 absl::Status Transaction::Scan(const store::Range& range, store::Order order,

@@ -48,6 +48,8 @@ class Transaction final : public store::Reader {
   // Each write since Keep, with the pending write that it replaced, if any.
   std::vector<std::pair<store::Rows::iterator, std::optional<store::MaybeValue>>> undo_;
   size_t kept_clears_ = 0;
+  // A commit looks for a file to see that it is new, and again to add it.
+  mutable std::optional<std::string> last_absent_;
 };
 
 }  // namespace firn::catalog

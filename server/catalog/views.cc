@@ -103,7 +103,7 @@ absl::StatusOr<View> Views::Save(const v1::TableName& name, const View* before,
       RETURN_IF_ERROR(CheckWritable(context_, folder));
     }
     view.set_metadata_location(NewMetadataLocation(folder, metadata.current_version_id));
-    RETURN_IF_ERROR(context_.warehouse.Write(view.metadata_location(), view.json()));
+    RETURN_IF_ERROR(WriteDurably(context_.warehouse, view.metadata_location(), view.json()));
   }
   const absl::Status saved = context_.pipeline.Run([&](Transaction& transaction) -> absl::Status {
     RETURN_IF_ERROR(GuardNames(transaction));

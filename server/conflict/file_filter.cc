@@ -1,9 +1,11 @@
 #include "server/conflict/file_filter.h"
 
 #include <algorithm>
+#include <limits>
 #include <optional>
 
 #include "absl/container/flat_hash_map.h"
+#include "iceberg/partition_key.h"
 #include "server/conflict/projection.h"
 #include "server/conflict/value_set.h"
 
@@ -30,6 +32,33 @@ Condition ToCondition(const Comparison& comparison, bool negated) {
   return {op, std::move(values), negated && IsRange(op)};
 }
 
+// The least value that a partition field may go on from. Nothing if there is none.
+using Floor = std::optional<Literal>;
+
+bool IsBelow(const Floor& a, const Floor& b) { return a && (!b || iceberg::Compare(*a, *b) < 0); }
+
+// `value` does not meet `condition`, and is no float.
+Floor FloorAfter(const Condition& condition, const Literal& value) {
+  const auto above = std::ranges::upper_bound(
+      condition.values(), value,
+      [](const Literal& a, const Literal& b) { return iceberg::Compare(a, b) < 0; });
+  const Floor listed = above != condition.values().end() ? Floor(*above) : std::nullopt;
+  switch (condition.op()) {
+    case Op::kIn:
+    case Op::kStartsWith:
+      return listed;
+    case Op::kGt:
+    case Op::kGtEq:
+      return listed.value_or(value);
+    case Op::kLt:
+    case Op::kLtEq:
+    case Op::kIsNull:
+      return iceberg::IsNull(value) ? Floor(value) : std::nullopt;
+    default:
+      return value;
+  }
+}
+
 // One comparison, with any negation folded in.
 class Leaf {
  public:
@@ -54,6 +83,19 @@ class Leaf {
              return source.position >= partition.size() ||
                     Allows(source, partition[source.position]);
            });
+  }
+
+  // For the field at `position`, while those before it stay as they are.
+  Floor FloorOf(int32_t spec_id, const std::vector<Literal>& partition, size_t position) const {
+    Floor floor = partition[position];
+    const auto sources = sources_.find(spec_id);
+    if (sources == sources_.end()) return floor;
+    for (const Source& source : sources->second) {
+      if (source.position > position || Allows(source, partition[source.position])) continue;
+      if (source.position < position) return std::nullopt;
+      floor = std::max(floor, FloorOf(source, partition[position]), IsBelow);
+    }
+    return floor;
   }
 
   bool StatsAllow(const DataFile& file) const {
@@ -94,6 +136,17 @@ class Leaf {
     return ValueSet::Only(value).MightMeet(*source.condition);
   }
 
+  Floor FloorOf(const Source& source, const Literal& value) const {
+    // Floats have two orders, and NaN besides.
+    if (!source.condition || type_.is_floating()) return value;
+    Floor floor = FloorAfter(*source.condition, value);
+    if (type_.id != TypeId::kInt && type_.id != TypeId::kLong) return floor;
+    const auto* integer = std::get_if<int64_t>(&value);
+    const auto wrapped = source.transform.FirstWrappedAround(
+        integer != nullptr ? *integer : std::numeric_limits<int64_t>::min());
+    return wrapped ? std::min(floor, Floor(*wrapped), IsBelow) : floor;
+  }
+
   bool ColumnAllows(const ValueSet& values) const {
     return values.Through(term_, type_).MightMeet(condition_);
   }
@@ -132,6 +185,16 @@ struct FileFilter::Node {
     return needs_all ? std::ranges::all_of(children, holds) : std::ranges::any_of(children, holds);
   }
 
+  Floor FloorOf(int32_t spec_id, const std::vector<Literal>& partition, size_t position) const {
+    if (leaf) return leaf->FloorOf(spec_id, partition, position);
+    Floor floor = needs_all ? Floor(partition[position]) : std::nullopt;
+    for (const Node& child : children) {
+      Floor other = child.FloorOf(spec_id, partition, position);
+      if (IsBelow(floor, other) == needs_all) floor = std::move(other);
+    }
+    return floor;
+  }
+
   std::optional<Leaf> leaf;
   bool needs_all = false;
   std::vector<Node> children;
@@ -148,6 +211,17 @@ bool FileFilter::MightMatch(const DataFile& file) const {
 
 bool FileFilter::MightMatch(int32_t spec_id, const std::vector<Literal>& partition) const {
   return root_->Holds([&](const Leaf& leaf) { return leaf.PartitionAllows(spec_id, partition); });
+}
+
+std::string FileFilter::NextKey(int32_t spec_id, const std::vector<Literal>& partition) const {
+  std::vector<Literal> kept;
+  for (const Literal& value : partition) {
+    const Floor floor = root_->FloorOf(spec_id, partition, kept.size());
+    if (!floor) break;
+    kept.push_back(*floor);
+    if (IsBelow(value, floor)) return iceberg::PartitionKey(spec_id, kept);
+  }
+  return iceberg::KeyPastPartitions(spec_id, kept);
 }
 
 }  // namespace firn::conflict

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "iceberg/data_file.h"
@@ -22,6 +23,9 @@ class FileFilter {
 
   // Whether any file of the partition might.
   bool MightMatch(int32_t spec_id, const std::vector<iceberg::Literal>& partition) const;
+
+  // For a partition that cannot match: a higher partition key, below which no later one can either.
+  std::string NextKey(int32_t spec_id, const std::vector<iceberg::Literal>& partition) const;
 
  private:
   struct Node;

@@ -7,15 +7,16 @@
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/health_check_service_interface.h>
 
+#include "absl/strings/match.h"
 #include "server/base/limits.h"
 #include "server/base/log.h"
-#include "server/grpc/service.h"
+#include "server/grpc/commit_calls.h"
 
 namespace firn::grpc_door {
 namespace {
 
-// Each call has a thread. gRPC ends those that finish while this many are idle, and under load
-// would spend its time starting them again.
+// Each call but Commit has a thread. gRPC ends those that finish while this many are idle, and
+// under load would spend its time starting them again.
 constexpr int kMaxIdleThreads = 512;
 // Finds clients that vanished without closing their connection, and so ends their watches.
 constexpr int kKeepaliveMs = 60'000;
@@ -25,8 +26,9 @@ constexpr int kKeepaliveMs = 60'000;
 class ExplainUnparsable final : public grpc::experimental::Interceptor {
  public:
   struct Factory final : grpc::experimental::ServerInterceptorFactoryInterface {
-    Interceptor* CreateServerInterceptor(grpc::experimental::ServerRpcInfo*) override {
-      return new ExplainUnparsable;
+    Interceptor* CreateServerInterceptor(grpc::experimental::ServerRpcInfo* call) override {
+      // Commit parses for itself.
+      return absl::EndsWith(call->method(), "/Commit") ? nullptr : new ExplainUnparsable;
     }
   };
 
@@ -35,9 +37,7 @@ class ExplainUnparsable final : public grpc::experimental::Interceptor {
             grpc::experimental::InterceptionHookPoints::PRE_SEND_STATUS)) {
       const grpc::Status status = call->GetSendStatus();
       if (status.error_code() == grpc::INTERNAL && status.error_message().empty()) {
-        call->ModifySendStatus({grpc::INVALID_ARGUMENT,
-                                "the request cannot be parsed: a string may not be UTF-8, or a "
-                                "predicate may be nested more than 45 deep"});
+        call->ModifySendStatus({grpc::INVALID_ARGUMENT, kUnparsable});
       }
     }
     call->Proceed();
@@ -52,6 +52,7 @@ class GrpcServer final : public Server {
     // By default a second server could share the port, and take half of the calls.
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMs);
+    builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
     builder.SetMaxReceiveMessageSize(limits::kMaxRequestBytes);
     builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, kMaxIdleThreads);
     std::vector<std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface>>
@@ -59,7 +60,9 @@ class GrpcServer final : public Server {
     interceptors.push_back(std::make_unique<ExplainUnparsable::Factory>());
     builder.experimental().SetInterceptorCreators(std::move(interceptors));
     builder.RegisterService(&service_);
+    commit_calls_.emplace(builder, service_, catalog.file_commits());
     server_ = builder.BuildAndStart();
+    if (is_listening()) commit_calls_->Start();
   }
 
   ~GrpcServer() override {
@@ -82,6 +85,7 @@ class GrpcServer final : public Server {
   Service service_;
   int port_ = 0;
   std::unique_ptr<grpc::Server> server_;
+  std::optional<CommitCalls> commit_calls_;
 };
 
 }  // namespace

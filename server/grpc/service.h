@@ -9,8 +9,14 @@
 
 namespace firn::grpc_door {
 
-// Hands each call to the catalog, and only translates.
-class Service final : public v1::CatalogService::Service {
+inline grpc::Status ToGrpc(const absl::Status& status) {
+  if (status.ok()) return grpc::Status::OK;
+  const wire::Trailers trailers = wire::ToTrailers(status);
+  return {static_cast<grpc::StatusCode>(trailers.code), trailers.message, trailers.details};
+}
+
+// Hands each call to the catalog, and only translates. CommitCalls serves `Commit`.
+class Service final : public v1::CatalogService::WithRawMethod_Commit<v1::CatalogService::Service> {
  public:
   explicit Service(catalog::Catalog& catalog) : catalog_(catalog) {}
 
@@ -39,7 +45,6 @@ class Service final : public v1::CatalogService::Service {
   FIRN_WRITE(DropTable, tables, Drop)
   FIRN_WRITE(UpdateTable, pointer_commits, Update)
   FIRN_WRITE(SwapPointer, pointer_commits, Swap)
-  FIRN_WRITE(Commit, file_commits, Commit)
   FIRN_WRITE(CommitTables, file_commits, CommitTables)
   FIRN_READ(ListHistory, history, List)
   FIRN_READ(GetCommit, history, GetCommit)
@@ -78,12 +83,6 @@ class Service final : public v1::CatalogService::Service {
     grpc::ServerWriter<Message>& writer_;
     const std::atomic<bool>& draining_;
   };
-
-  static grpc::Status ToGrpc(const absl::Status& status) {
-    if (status.ok()) return grpc::Status::OK;
-    const wire::Trailers trailers = wire::ToTrailers(status);
-    return {static_cast<grpc::StatusCode>(trailers.code), trailers.message, trailers.details};
-  }
 
   template <typename Response>
   static grpc::Status Answer(absl::StatusOr<Response> result, Response& response) {

@@ -16,7 +16,9 @@ absl::Status CheckField(const Message& message, const Reflection& reflection,
                         const FieldDescriptor* field) {
   if (field->cpp_type() == FieldDescriptor::CPPTYPE_ENUM) {
     const int value = reflection.GetEnumValue(message, field);
-    if (field->enum_type()->FindValueByNumber(value) != nullptr) return absl::OkStatus();
+    if (value == 0 || field->enum_type()->FindValueByNumber(value) != nullptr) {
+      return absl::OkStatus();
+    }
     return Invalid(" has the unknown value ", value);
   }
   if (!field->is_repeated()) {

@@ -63,14 +63,15 @@ Request ToRequest(beast::http::request<beast::http::string_body> message) {
 }
 
 asio::awaitable<void> Send(beast::tcp_stream& stream, Response answer, bool head, bool keep_alive) {
-  beast::http::response<beast::http::string_body> response;
+  const std::string& body = answer.kept_body ? *answer.kept_body : answer.body;
+  beast::http::response<beast::http::span_body<const char>> response;
   response.result(answer.status);
   response.set(beast::http::field::connection, keep_alive ? "keep-alive" : "close");
   for (const auto& [name, value] : answer.headers) response.set(name, value);
   if (answer.status != 204 && answer.status != 304) {
     response.set(beast::http::field::content_type, answer.content_type);
-    response.content_length(answer.body.size());
-    if (!head) response.body() = std::move(answer.body);
+    response.content_length(body.size());
+    if (!head) response.body() = {body.data(), body.size()};
   }
   stream.expires_after(kTimeout);
   co_await beast::http::async_write(stream, response, use_awaitable);

@@ -9,6 +9,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "iceberg/compression.h"
 
 namespace firn::http {
 namespace {
@@ -64,6 +65,15 @@ bool AcceptsGzip(const Request& request) {
         return absl::EqualsIgnoreCase(absl::StripAsciiWhitespace(parts.first), "gzip") &&
                (parts.second.empty() || (absl::SimpleAtod(weight.second, &quality) && quality > 0));
       });
+}
+
+void CompressFor(const Request& request, Response& response) {
+  constexpr size_t kMinBytes = 1400;  // Below one packet's worth, it saves nothing.
+  if (response.body.size() < kMinBytes) return;
+  response.headers["Vary"] = "Accept-Encoding";
+  if (!AcceptsGzip(request)) return;
+  response.body = iceberg::Gzip(response.body);
+  response.headers["Content-Encoding"] = "gzip";
 }
 
 bool HasCurrentCopy(const Request& request, absl::string_view etag) {

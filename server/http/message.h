@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -28,6 +29,7 @@ struct Response {
   std::string body;
   std::string content_type = "text/plain; charset=utf-8";
   Fields headers;
+  std::shared_ptr<const std::string> kept_body;  // Sent instead of `body`, and as it is.
 };
 
 // Decodes one part of a path or query as a form does, so `+` is a space: Java writes paths that
@@ -37,6 +39,9 @@ std::optional<std::string> PercentDecode(absl::string_view text);
 std::optional<Fields> ParseQuery(absl::string_view query);
 
 bool AcceptsGzip(const Request& request);
+
+// Compresses the body, if it is large and the client can take that.
+void CompressFor(const Request& request, Response& response);
 
 // Whether If-None-Match names `etag`, which is in quotes.
 bool HasCurrentCopy(const Request& request, absl::string_view etag);

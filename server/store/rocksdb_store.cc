@@ -5,6 +5,7 @@
 #include <rocksdb/cache.h>
 #include <rocksdb/db.h>
 #include <rocksdb/filter_policy.h>
+#include <rocksdb/perf_level.h>
 #include <rocksdb/table.h>
 
 #include "absl/strings/match.h"
@@ -47,6 +48,9 @@ absl::Status FromRocksDb(const rocksdb::Status& status) {
   return absl::UnavailableError(absl::StrCat("RocksDB: ", status.ToString()));
 }
 
+// By default each thread counts every comparison of keys.
+void StopCounting() { rocksdb::SetPerfLevel(rocksdb::PerfLevel::kDisable); }
+
 absl::string_view View(const rocksdb::Slice& slice) { return {slice.data(), slice.size()}; }
 
 class RocksDbStore final : public Store {
@@ -66,6 +70,7 @@ class RocksDbStore final : public Store {
   }
 
   absl::Status Write(const Batch& batch) override {
+    StopCounting();
     const absl::MutexLock lock(&write_mutex_);
     RETURN_IF_ERROR(Health());
     for (const auto& [key, expected] : batch.preconditions) {
@@ -132,6 +137,7 @@ class RocksDbStore final : public Store {
                       Visitor visit) const {
     RETURN_IF_ERROR(Health());
     if (range.begin >= range.end) return absl::OkStatus();
+    StopCounting();
     const rocksdb::Slice begin(range.begin);
     const rocksdb::Slice end(range.end);
     rocksdb::ReadOptions options;

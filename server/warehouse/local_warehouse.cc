@@ -74,9 +74,12 @@ class LocalWarehouse final : public Warehouse {
     return disk::Create(path, contents);
   }
 
-  absl::Status Sync(absl::string_view location) override {
-    ASSIGN_OR_RETURN(const fs::path path, Resolve(location));
-    return disk::Sync(path);
+  absl::Status Sync(std::span<const std::string> locations) override {
+    std::vector<fs::path> paths;
+    for (const std::string& location : locations) {
+      ASSIGN_OR_RETURN(paths.emplace_back(), Resolve(location));
+    }
+    return disk::Sync(paths);
   }
 
   absl::Status Delete(absl::string_view location) override {

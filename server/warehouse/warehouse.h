@@ -1,6 +1,7 @@
 // Where tables' files live.
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -22,11 +23,11 @@ class Warehouse {
   // NOT_FOUND if there is no such file, and INVALID_ARGUMENT if it is too large.
   virtual absl::StatusOr<std::string> Read(absl::string_view location, size_t max_bytes) const = 0;
 
-  // Creates a new file. On OK it will survive a power cut.
+  // Creates a new file, which can be read at once but may not survive a power cut.
   virtual absl::Status Write(absl::string_view location, absl::string_view contents) = 0;
 
-  // Makes a file that someone else wrote survive a power cut.
-  virtual absl::Status Sync(absl::string_view location) = 0;
+  // Makes files survive a power cut, whoever wrote them. Several cost less together than apart.
+  virtual absl::Status Sync(std::span<const std::string> locations) = 0;
 
   // These two are OK if there is nothing to delete.
   virtual absl::Status Delete(absl::string_view location) = 0;

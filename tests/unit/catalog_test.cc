@@ -29,7 +29,9 @@ class HookedWarehouse final : public warehouse::Warehouse {
   absl::StatusOr<std::string> Read(absl::string_view location, size_t max_bytes) const override {
     return real_->Read(location, max_bytes);
   }
-  absl::Status Sync(absl::string_view location) override { return real_->Sync(location); }
+  absl::Status Sync(std::span<const std::string> locations) override {
+    return real_->Sync(locations);
+  }
   absl::Status Delete(absl::string_view location) override { return real_->Delete(location); }
   absl::Status DeleteAllUnder(absl::string_view location) override {
     return real_->DeleteAllUnder(location);

@@ -282,5 +282,42 @@ TEST(FileFilterPropertyTest, AFileWithAMatchingRowIsNeverRuledOut) {
   EXPECT_GT(ruled_out, without_match * 2 / 3);
 }
 
+// Returns how many partitions it passes over.
+int CheckSeekFrom(const FileFilter& filter, const std::map<std::string, std::vector<Literal>>& all,
+                  const std::string& key) {
+  const std::string next = filter.NextKey(0, all.at(key));
+  EXPECT_GT(next, key);
+  int passed = 0;
+  for (auto each = all.upper_bound(key); each != all.end() && each->first < next;
+       ++each, ++passed) {
+    EXPECT_FALSE(filter.MightMatch(0, each->second));
+  }
+  return passed;
+}
+
+TEST(FileFilterPropertyTest, ASeekPassesOverNoPartitionThatMightMatch) {
+  int seeks = 0;
+  int passed = 0;
+  for (uint32_t seed = 0; seed < 1000; ++seed) {
+    World world(seed);
+    std::map<std::string, std::vector<Literal>> partitions;
+    for (int i = 0; i < 8; ++i) {
+      for (const auto& [file, rows] : world.Files()) {
+        partitions[PartitionKey(file)] = file.partition;
+      }
+    }
+    for (int i = 0; i < 20; ++i) {
+      const FileFilter filter(world.AnyPredicate(), {world.spec()});
+      for (const auto& [key, values] : partitions) {
+        if (filter.MightMatch(0, values)) continue;
+        ++seeks;
+        passed += CheckSeekFrom(filter, partitions, key);
+      }
+      ASSERT_FALSE(HasFailure()) << "seed " << seed << ", predicate " << i;
+    }
+  }
+  EXPECT_GT(passed, seeks);
+}
+
 }  // namespace
 }  // namespace firn::conflict

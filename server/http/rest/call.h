@@ -24,6 +24,7 @@ struct Call {
 
   catalog::Catalog& catalog;
   LruCache<std::string>& plans;  // By plan id.
+  LruCache<Response>& loads;     // The last answer of each kind for a table.
   const Request& request;
   Fields parameters;
   catalog::Caller caller;

@@ -5,7 +5,6 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "iceberg/compression.h"
 #include "server/base/digest.h"
 #include "server/base/limits.h"
 #include "server/base/log.h"
@@ -17,9 +16,8 @@ namespace {
 
 using Segments = std::vector<absl::string_view>;
 
-// Below one packet's worth, compressing saves nothing.
-constexpr size_t kMinGzipBytes = 1400;
 constexpr size_t kPlanBytes = size_t{8} << 20;
+constexpr size_t kLoadBytes = size_t{32} << 20;
 
 Reply GetConfig(Call& call);
 
@@ -134,6 +132,7 @@ Response Dispatch(Call call) {
 struct Router::State {
   catalog::Catalog& catalog;
   LruCache<std::string> plans{kPlanBytes};
+  LruCache<Response> loads{kLoadBytes};
 };
 
 Router::Router(catalog::Catalog& catalog) : state_(new State{catalog}) {}
@@ -141,16 +140,10 @@ Router::Router(catalog::Catalog& catalog) : state_(new State{catalog}) {}
 Router::~Router() = default;
 
 Response Router::Answer(const Request& request) {
-  Response response = Dispatch({state_->catalog, state_->plans, request});
+  Response response = Dispatch({state_->catalog, state_->plans, state_->loads, request});
   if (response.status >= 500) log::Warning(request.method, " ", request.path, ": ", response.body);
   log::Debug(request.method, " ", request.path, ": ", response.status);
-  if (response.body.size() >= kMinGzipBytes) {
-    response.headers["Vary"] = "Accept-Encoding";
-    if (AcceptsGzip(request)) {
-      response.body = iceberg::Gzip(response.body);
-      response.headers["Content-Encoding"] = "gzip";
-    }
-  }
+  CompressFor(request, response);
   return response;
 }
 

@@ -102,14 +102,24 @@ Reply Load(Call& call) {
   RETURN_IF_ERROR(HoldStillIfAsked(call));
   ASSIGN_OR_RETURN(const MetadataFile file, call.catalog.tables().Load(call.name));
   const std::string etag = EtagOf(file, snapshots);
-  Response response{304};
-  if (!HasCurrentCopy(call.request, etag)) {
-    response =
-        snapshots == "all"
-            ? OkWithMetadata(file.location, *file.json)
-            : OkWithMetadata(file.location, ToJson(file.metadata->WithoutUnnamedSnapshots()));
+  if (HasCurrentCopy(call.request, etag)) {
+    return Response{.status = 304, .headers = {{"ETag", etag}}};
   }
+
+  // A table is loaded far more often than it changes.
+  std::string key =
+      absl::StrCat(file.metadata->definition.uuid, snapshots, AcceptsGzip(call.request));
+  if (const auto kept = call.loads.Find(key); kept && kept->headers.at("ETag") == etag) {
+    return *kept;
+  }
+  Response response =
+      snapshots == "all"
+          ? OkWithMetadata(file.location, *file.json)
+          : OkWithMetadata(file.location, ToJson(file.metadata->WithoutUnnamedSnapshots()));
   response.headers["ETag"] = etag;
+  CompressFor(call.request, response);
+  response.kept_body = std::make_shared<const std::string>(std::exchange(response.body, {}));
+  call.loads.Insert(std::move(key), response, response.kept_body->capacity());
   return response;
 }
 

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <thread>
+#include <vector>
+
+#include <grpcpp/grpcpp.h>
+
+#include "server/base/workers.h"
+#include "server/grpc/service.h"
+
+namespace firn::grpc_door {
+
+// Serves `Commit` from completion queues. With a thread for each call, as the other RPCs have, a
+// busy server would spend most of its time switching between them.
+class CommitCalls {
+ public:
+  CommitCalls(grpc::ServerBuilder& builder, Service& service, catalog::FileCommits& commits);
+  // The server must have been shut down, or have failed to start. Waits for the calls under way.
+  ~CommitCalls();
+
+  // Call once the server has started.
+  void Start();
+
+ private:
+  class Call;
+
+  static void Poll(grpc::ServerCompletionQueue& queue);
+
+  Service& service_;
+  catalog::FileCommits& commits_;
+  std::vector<std::unique_ptr<grpc::ServerCompletionQueue>> queues_;
+  std::vector<std::thread> pollers_;
+  std::atomic<int> calls_ = 0;  // Awaited or under way.
+  Workers workers_;
+};
+
+}  // namespace firn::grpc_door
