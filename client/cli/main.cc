@@ -63,7 +63,8 @@ class CommandLine {
     AddCommitCommands();
     AddReadCommands();
     bench::AddWorkloads(
-        *app_.add_subcommand("bench", "Put a server under load, and check what it kept"),
+        *app_.add_subcommand("bench", "Put a server under load, and check what it kept")
+             ->require_subcommand(1),
         [this](const auto& run) {
           command_ = [=, this](const Session& session) { return Conclude(run(session), json_); };
         });

@@ -35,6 +35,10 @@ rocksdb::Options MakeOptions(rocksdb::Env* env) {
   options.memtable_prefix_bloom_size_ratio = 0.02;
   options.compression = rocksdb::kLZ4Compression;
   options.level_compaction_dynamic_level_bytes = true;
+  // Each compaction of level 0 rewrites all of the next level, so that is kept small.
+  options.max_bytes_for_level_base = size_t{64} << 20;
+  options.target_file_size_base = size_t{16} << 20;
+  options.level0_file_num_compaction_trigger = 6;
   // A torn last write was never acknowledged. Damage before it must not be passed over.
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
   options.max_open_files = 512;

@@ -172,3 +172,17 @@ def test_a_purge_honours_gc_enabled(server):
     table = Table(server).create(properties={"gc.enabled": "false"})
     failure(lambda: table.call("DropTable", purge=True), "INVALID_ARGUMENT", "gc.enabled")
     assert local(table.get().metadata_location).exists()
+
+
+def test_an_append_goes_to_the_table_that_has_the_name_now(server):
+    """The server remembers each table from its last append."""
+    table, moved = Table(server).create(), Table(server)
+    table.commit(append(data("A")))
+    table.call("RenameTable", new_name=moved.name)
+    failure(lambda: table.commit(append(data("B"))), "NOT_FOUND")
+    table.create().commit(append(data("B")))
+    table.call("DropTable")
+    table.create().commit(append(data("C")))
+    table.update({"set_partition_spec_json": "[]"})
+    failure(lambda: table.commit(append(data("D"))), "INVALID_ARGUMENT", "spec_id")
+    assert (table.files(), moved.files()) == (["C"], ["A"])

@@ -60,7 +60,9 @@
       <artifactId>jackson-databind</artifactId>
       <version>2.22.2</version>
     </dependency>
-    <dependency> <groupId>org.apache.hadoop</groupId> <artifactId>hadoop-client-api</artifactId>
+    <dependency>
+      <groupId>org.apache.hadoop</groupId>
+      <artifactId>hadoop-client-api</artifactId>
       <version>3.4.3</version>
     </dependency>
     <dependency>
@@ -83,11 +85,18 @@
       <artifactId>parquet-column</artifactId>
       <version>1.17.1</version>
     </dependency>
-    <dependency> <groupId>org.postgresql</groupId>
+    <dependency>
+      <groupId>org.postgresql</groupId>
       <artifactId>postgresql</artifactId>
       <version>42.7.15</version>
     </dependency>
-    <dependency> <groupId>org.slf4j</groupId>
+    <dependency>
+      <groupId>org.eclipse.jetty.ee10</groupId>
+      <artifactId>jetty-ee10-servlet</artifactId>
+      <version>12.1.15</version>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
       <artifactId>slf4j-nop</artifactId>
       <version>2.0.17</version>
     </dependency>

@@ -42,7 +42,7 @@ def junit(name, server, temporary):
 class Driver:
     """Driver.java, on the REST catalog at `uri`. A `table` of None is one of the library's own."""
 
-    def __init__(self, uri):
+    def __init__(self, uri=None):
         listing = BUILD / "classpath"
         maven("test-compile", "dependency:build-classpath", f"-Dmdep.outputFile={listing}")
         options = ["-cp", f"{BUILD / 'test-classes'}:{listing.read_text()}"]

@@ -15,6 +15,7 @@ import org.apache.hadoop.conf.Configuration;
 import org.apache.iceberg.BaseTable;
 import org.apache.iceberg.CatalogUtil;
 import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DataFiles;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.catalog.TableIdentifier;
@@ -70,7 +71,8 @@ final class Appenders {
   private Void write(Table table, long firstId, long deadline) throws IOException {
     long end = firstId + request.get("appends").asLong();
     for (long id = firstId; id < end && System.nanoTime() < deadline; id++) {
-      DataFile file = writeRow(table, id);
+      DataFile file =
+          request.path("made_up_files").asBoolean() ? makeUpFile(table) : writeRow(table, id);
       try {
         (request.get("merging").asBoolean() ? table.newAppend() : table.newFastAppend())
             .appendFile(file)
@@ -84,9 +86,20 @@ final class Appenders {
     return null;
   }
 
+  private static String newPath(Table table) {
+    return table.locationProvider().newDataLocation(UUID.randomUUID() + ".parquet");
+  }
+
+  private static DataFile makeUpFile(Table table) {
+    return DataFiles.builder(table.spec())
+        .withPath(newPath(table))
+        .withFileSizeInBytes(1)
+        .withRecordCount(1)
+        .build();
+  }
+
   private static DataFile writeRow(Table table, long id) throws IOException {
-    String path = table.locationProvider().newDataLocation(UUID.randomUUID() + ".parquet");
-    DataWriter<Record> writer = Parquet.writeData(table.io().newOutputFile(path))
+    DataWriter<Record> writer = Parquet.writeData(table.io().newOutputFile(newPath(table)))
                                     .forTable(table)
                                     .createWriterFunc(GenericParquetWriter::create)
                                     .build();

@@ -30,12 +30,13 @@ import org.apache.iceberg.exceptions.ValidationException;
 import org.apache.iceberg.inmemory.InMemoryCatalog;
 import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.relocated.com.google.common.util.concurrent.MoreExecutors;
+import org.apache.iceberg.util.JsonUtil;
 
 /** Iceberg's Java library for Python tests: a request on each line of input, and an answer. */
 final class Driver {
   private static final ExecutorService IN_THIS_THREAD = MoreExecutors.newDirectExecutorService();
 
-  private final Catalog firn = Firn.connect("firn", Map.of());
+  private Catalog firn; // Connected when it is first needed.
   private final Map<String, PendingUpdate<?>> begun = new HashMap<>();
   private Table own; // With no Firn behind it.
 
@@ -58,6 +59,7 @@ final class Driver {
             == null;
       case "commit" -> commit(begun.remove(request.get("as").asText()));
       case "append" -> new Appenders(request).run();
+      case "serve" -> ReferenceServer.start(JsonUtil.getStringMap("catalog", request));
       case "expire" -> expire(table(request));
       case "plan" -> plan(table(request));
       case "read" -> read(table(request));
@@ -66,9 +68,11 @@ final class Driver {
   }
 
   private Table table(JsonNode request) {
-    return request.hasNonNull("table")
-        ? firn.loadTable(TableIdentifier.parse(request.get("table").asText()))
-        : own;
+    if (!request.hasNonNull("table"))
+      return own;
+    if (firn == null)
+      firn = Firn.connect("firn", Map.of());
+    return firn.loadTable(TableIdentifier.parse(request.get("table").asText()));
   }
 
   private boolean create(JsonNode request) {

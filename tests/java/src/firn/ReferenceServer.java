@@ -1,0 +1,27 @@
+package firn;
+
+import java.net.InetSocketAddress;
+import java.util.Map;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.iceberg.CatalogUtil;
+import org.apache.iceberg.rest.RESTCatalogAdapter;
+import org.apache.iceberg.rest.RESTCatalogServlet;
+import org.eclipse.jetty.ee10.servlet.ServletContextHandler;
+import org.eclipse.jetty.server.Server;
+
+/** The request handlers of Iceberg's reference REST server, behind Jetty on loopback. */
+final class ReferenceServer {
+  private ReferenceServer() {}
+
+  /** Returns its URL. It runs until the process ends. */
+  static String start(Map<String, String> catalog) throws Exception {
+    var handlers = new RESTCatalogAdapter(
+        CatalogUtil.buildIcebergCatalog("reference", catalog, new Configuration()));
+    var routes = new ServletContextHandler();
+    routes.addServlet(new RESTCatalogServlet(handlers), "/*");
+    var jetty = new Server(new InetSocketAddress("127.0.0.1", 0));
+    jetty.setHandler(routes);
+    jetty.start();
+    return jetty.getURI().toString();
+  }
+}

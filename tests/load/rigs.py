@@ -1,0 +1,120 @@
+"""Firn and its baselines, each started afresh on loopback, and one measurement of each."""
+
+import json
+import re
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+from pyiceberg.catalog import load_catalog
+
+from contract import BIN
+from postgres import postgres
+from server import Server
+from stock import first_ids, java_appenders
+from tables import fresh_name
+
+SWAP = r"""
+SELECT version FROM pointer \gset
+UPDATE pointer SET version = version + 1, location = repeat('x', 150) WHERE version = :version;
+"""
+
+
+def output_of(*command, stdin=None):
+    words = [str(word) for word in command]
+    return subprocess.run(words, input=stdin, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+@contextmanager
+def firn():
+    with tempfile.TemporaryDirectory() as folder:
+        server = Server(Path(folder)).start()
+        try:
+            yield server
+        finally:
+            server.kill()
+
+
+def bench(workload, seconds, server=None, **flags):
+    """What `firn bench --json` says. It fails if a commit was lost or doubled."""
+    words = ["--server", server.address] if server else []
+    for name, value in {"seconds": seconds, "warm_up": 1, **flags}.items():
+        words += ["--" + name.replace("_", "-")] + ([] if value is True else [value])
+    return json.loads(output_of(BIN / "firn", "--json", "bench", workload, "--quiet", *words))
+
+
+def on_new_firn(workload, seconds, **flags):
+    with firn() as server:
+        where = {"url": server.rest.uri} if workload.startswith("rest") else {"server": server}
+        return bench(workload, seconds, **where, **flags)
+
+
+def resident_mib(server):
+    """The most that it has had."""
+    status = Path(f"/proc/{server.process.pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
+
+
+def restart_ms(server):
+    assert server.stop() == 0
+    start = time.monotonic()
+    server.start()
+    return (time.monotonic() - start) * 1000
+
+
+def ceiling(writers, seconds):
+    with tempfile.TemporaryDirectory() as folder:
+        command = [BIN / "ceiling", "serve", folder]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                port = server.stdout.readline().strip()
+                return json.loads(output_of(BIN / "ceiling", "load", port, writers, seconds))
+            finally:
+                server.kill()
+
+
+class Database:
+    """PostgreSQL, and the settings of Iceberg's own catalogs on it."""
+
+    def __init__(self, port, folder):
+        self.address = ["-h", "127.0.0.1", "-p", port, "-U", "postgres"]
+        place, lake = f"127.0.0.1:{port}/postgres", {"warehouse": f"file://{folder}"}
+        self.sql = {"type": "sql", "uri": f"postgresql+psycopg2://postgres@{place}", **lake}
+        self.jdbc = {"type": "jdbc", "uri": f"jdbc:postgresql://{place}", **lake}
+        self.jdbc |= {"jdbc.user": "postgres", "clients": "64"}
+
+    def swaps_won(self, clients, seconds):
+        """A second, by clients that only read one row and compare-and-swap it."""
+        ask = ["psql", *self.address, "--no-psqlrc", "-qtAc"]
+        output_of(*ask, "CREATE TABLE pointer AS SELECT 0 AS version, '' AS location")
+        seconds = max(1, round(seconds))
+        flags = ["-n", "-M", "prepared", "-c", clients, "-T", seconds, "-f", "-"]
+        output_of("pgbench", *self.address, *flags, stdin=SWAP)
+        won = int(output_of(*ask, "SELECT version FROM pointer"))
+        output_of(*ask, "DROP TABLE pointer")
+        return won / seconds
+
+    def java_appends(self, java, writers, seconds):
+        """A second. As in `firn bench`, the data files are only named."""
+        name = new_table(self.sql).name()
+        ids = first_ids(writers)
+        run = java_appenders(
+            java, self.jdbc, ".".join(name), ids, seconds=seconds, made_up_files=True
+        )
+        return len(run["ids"]) / run["seconds"]
+
+
+@contextmanager
+def database():
+    with tempfile.TemporaryDirectory() as folder, postgres() as port:
+        yield Database(port, folder)
+
+
+def new_table(settings):
+    catalog = load_catalog("lake", **settings)
+    catalog.create_namespace_if_not_exists("bench")
+    columns, properties = pa.schema([("id", pa.int64())]), {"firn.commit.blind-appends": "true"}
+    return catalog.create_table(f"bench.{fresh_name()}", columns, properties=properties)

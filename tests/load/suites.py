@@ -1,0 +1,156 @@
+"""What is measured. A suite yields the figures of each round, in which the sides take turns."""
+
+import time
+from contextlib import ExitStack
+
+import rigs
+
+from java import Driver
+from stock import first_ids, java_appenders, python_appenders
+
+WRITERS = (1, 8, 64, 256)
+# PostgreSQL takes 100 connections by default.
+DATABASE_WRITERS = WRITERS[:-1]
+STOCK_WRITERS = (1, 8, 32)
+JVM_WARM_UP_SECONDS = 10
+
+
+def p50(run):
+    return run["latency_ms"]["p50"]
+
+
+def commits(options):
+    with rigs.database() as database, Driver() as java:
+        database.java_appends(java, 1, JVM_WARM_UP_SECONDS)
+        for _ in range(options.rounds):
+            figures = {}
+            for n in WRITERS:
+                ours = rigs.on_new_firn("hot-append", options.seconds, writers=n)
+                for side, run in (("firn", ours), ("ceiling", rigs.ceiling(n, options.seconds))):
+                    figures[f"{side} {n}"] = run["per_second"]
+                    figures |= {f"{side} {n} {p}": run["latency_ms"][p] for p in ("p50", "p99")}
+                figures[f"firn {n} retries"] = ours["retries"] + ours["gave_up"]
+                if n in DATABASE_WRITERS:
+                    figures[f"postgres {n}"] = database.swaps_won(n, options.seconds / 2)
+                    figures[f"java {n}"] = database.java_appends(java, n, options.seconds)
+            yield figures
+
+
+def tables(options):
+    # Longer, as each run ends by publishing every table, which a server does every 30 seconds.
+    seconds = options.seconds * 3
+    for _ in range(options.rounds):
+        yield {
+            "one table": rigs.on_new_firn("hot-append", seconds)["per_second"],
+            "many tables": rigs.on_new_firn("many-tables", seconds)["per_second"],
+        }
+
+
+def rest(options):
+    loads = {
+        "commit 1": ("rest-commit", {}),
+        "commit 16": ("rest-commit", {"tables": 16}),
+        "load": ("rest-load", {}),
+    }
+    with rigs.database() as database, Driver() as java:
+        url = java.ask("serve", catalog=database.jdbc)
+        for workload, flags in list(loads.values())[1:]:
+            rigs.bench(workload, JVM_WARM_UP_SECONDS, url=url, **flags)
+        for _ in range(options.rounds):
+            figures = {}
+            for name, (workload, flags) in loads.items():
+                ours = rigs.on_new_firn(workload, options.seconds, **flags)
+                theirs = rigs.bench(workload, options.seconds, url=url, **flags)
+                figures[f"firn {name}"] = ours["per_second"]
+                figures[f"reference {name}"] = theirs["per_second"]
+            yield figures
+
+
+def files(options):
+    for _ in range(options.rounds):
+        yield {
+            f"{workload} {n} files": p50(
+                rigs.on_new_firn(workload, options.seconds / 2, writers=1, files=n)
+            )
+            for workload in ("hot-append", "plan")
+            for n in (1000, 1_000_000)
+        }
+
+
+def behind(options):
+    for _ in range(options.rounds):
+        yield {
+            f"{n} behind": p50(rigs.on_new_firn("stale", options.seconds / 2, behind=n))
+            for n in (1000, 10_000)
+        }
+
+
+def catalog(options):
+    seconds = options.seconds / 2
+    with ExitStack() as stack:
+        servers = {n: stack.enter_context(rigs.firn()) for n in (1000, 100_000)}
+        once = {}
+        for n, server in servers.items():
+            filled = rigs.bench("many-tables", seconds, server, writers=1, tables=n, keep=True)
+            once[f"spread over {n}"] = p50(filled)
+        for _ in range(options.rounds):
+            figures = dict(once)
+            for n, server in servers.items():
+                figures[f"start {n}"] = rigs.restart_ms(server)
+                figures[f"commit among {n}"] = p50(
+                    rigs.bench("hot-append", seconds, server, writers=1)
+                )
+            with rigs.firn() as idle:
+                time.sleep(1)
+                yield figures | {"idle": rigs.resident_mib(idle)}
+
+
+def soak(options):
+    for _ in range(options.soak_rounds):
+        with rigs.firn() as server:
+            run = rigs.bench("hot-append", options.soak_minutes * 60, server, keep=True)
+            rates = run["each_second"][: options.soak_minutes * 60]
+            minutes = {"first minute": sum(rates[:60]) / 60, "last minute": sum(rates[-60:]) / 60}
+            yield minutes | {"resident": rigs.resident_mib(server)}
+
+
+def stock_run(client, settings, java, writers, seconds):
+    """On a new table, which must end with just the rows that were committed."""
+    table = rigs.new_table(settings["PyIceberg"])
+    request = (settings[client], ".".join(table.name()), first_ids(writers))
+    if client == "Java":
+        run = java_appenders(java, *request, seconds=seconds)
+    else:
+        run = python_appenders(*request, seconds=seconds)
+    assert sorted(table.refresh().scan().to_arrow()["id"].to_pylist()) == sorted(run["ids"])
+    return {
+        "rate": len(run["ids"]) / run["seconds"],
+        "retries": run["retries"],
+        "failed": run["failed"],
+    }
+
+
+def stock(options):
+    with rigs.database() as database, Driver() as java, rigs.firn() as server:
+        ours = {"type": "rest", "uri": server.rest.uri}
+        sides = {
+            "firn": {"PyIceberg": ours, "Java": ours},
+            "own": {"PyIceberg": database.sql, "Java": database.jdbc},
+        }
+        for settings in sides.values():
+            stock_run("Java", settings, java, 8, JVM_WARM_UP_SECONDS)
+        for _ in range(options.stock_rounds):
+            yield {
+                f"{client} {n} {side} {name}": figure
+                for client in ("PyIceberg", "Java")
+                for n in STOCK_WRITERS
+                for side, settings in sides.items()
+                for name, figure in stock_run(
+                    client, settings, java, n, options.seconds * 2
+                ).items()
+            }
+
+
+SUITES = {
+    suite.__name__: suite for suite in (commits, tables, rest, files, behind, catalog, soak, stock)
+}

@@ -1,0 +1,124 @@
+"""The targets, and the tables that show the figures against them."""
+
+from operator import ge, le
+
+from suites import STOCK_WRITERS
+
+# What is compared; Firn's figure; the one that it is divided by, if any; their unit; the target.
+TARGETS = [
+    ("64 writers, against Iceberg Java on JDBC", "firn 64", "java 64", "/s", ge, 100),
+    ("64 writers, against one PostgreSQL client", "firn 64", "postgres 1", "/s", ge, 3),
+    ("64 writers, against the ceiling", "firn 64", "ceiling 64", "/s", ge, 0.6),
+    ("64 writers: p99, against the ceiling", "firn 64 p99", "ceiling 64 p99", " ms", le, 3),
+    ("64 writers: retries", "firn 64 retries", None, "", le, 0),
+    ("One writer: p50, against the ceiling", "firn 1 p50", "ceiling 1 p50", " ms", le, 2),
+    ("256 writers, against 64", "firn 256", "firn 64", "/s", ge, 0.7),
+    ("1,000 tables, against one", "many tables", "one table", "/s", ge, 0.7),
+    (
+        "REST commits to one table, against the reference",
+        "firn commit 1",
+        "reference commit 1",
+        "/s",
+        ge,
+        5,
+    ),
+    (
+        "REST commits to 16 tables, against the reference",
+        "firn commit 16",
+        "reference commit 16",
+        "/s",
+        ge,
+        5,
+    ),
+    (
+        "REST loads of 1,000 snapshots, against the reference",
+        "firn load",
+        "reference load",
+        "/s",
+        ge,
+        10,
+    ),
+    (
+        "Append p50: 1,000,000 files, against 1,000",
+        "hot-append 1000000 files",
+        "hot-append 1000 files",
+        " ms",
+        le,
+        1.5,
+    ),
+    (
+        "Scan of a partition: 1,000,000 files, against 1,000",
+        "plan 1000000 files",
+        "plan 1000 files",
+        " ms",
+        le,
+        1.5,
+    ),
+    (
+        "Serializable commit: 10,000 behind, against 1,000",
+        "10000 behind",
+        "1000 behind",
+        " ms",
+        le,
+        12,
+    ),
+    ("Ten minutes: the last, against the first", "last minute", "first minute", "/s", ge, 0.8),
+    ("Ten minutes: peak resident memory", "resident", None, " MiB", le, 512),
+    ("Start-up: 100,000 tables, against 1,000", "start 100000", "start 1000", " ms", le, 1.5),
+    (
+        "Commit p50: among 100,000 tables, against 1,000",
+        "commit among 100000",
+        "commit among 1000",
+        " ms",
+        le,
+        1.5,
+    ),
+    (
+        "The same, to each table in turn (one run)",
+        "spread over 100000",
+        "spread over 1000",
+        " ms",
+        le,
+        1.5,
+    ),
+    ("An idle, empty server: resident memory", "idle", None, " MiB", le, 64),
+]
+
+
+def shown(number):
+    return f"{number:,.0f}" if number >= 100 or number == int(number) else f"{number:#.3g}"
+
+
+def table(headings, rows):
+    lines = [headings, ["---"] + ["---:"] * (len(headings) - 1), *rows]
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+
+
+def targets_table(figures):
+    rows = []
+    for name, ours, theirs, unit, holds, bound in TARGETS:
+        if ours not in figures:
+            continue
+        result = figures[ours] / figures[theirs] if theirs else figures[ours]
+        against = [shown(figures[theirs]) + unit, shown(result)] if theirs else ["", ""]
+        target = f"{'≥' if holds is ge else '≤'} {bound}"
+        verdict = "yes" if holds(result, bound) else "**no**"
+        rows.append([name, shown(figures[ours]) + unit, *against, target, verdict])
+    return table(["Work", "Firn", "Against", "Ratio", "Target", "Met"], rows) if rows else ""
+
+
+def stock_table(figures):
+    if "Java 1 firn rate" not in figures:
+        return ""
+    rows = []
+    for client in ("PyIceberg", "Java"):
+        for n in STOCK_WRITERS:
+            ours, theirs = (
+                [figures[f"{client} {n} {side} {name}"] for name in ("rate", "retries", "failed")]
+                for side in ("firn", "own")
+            )
+            rows.append([client, *map(shown, [n, *ours, *theirs, ours[0] / theirs[0]])])
+    sides = [
+        f"{side}: commits/s | Retries | Failed".split(" | ") for side in ("Firn", "PostgreSQL")
+    ]
+    return table(["Client", "Writers", *sides[0], *sides[1], "Ratio"], rows)
