@@ -80,7 +80,7 @@ class Database:
     """PostgreSQL, and the settings of Iceberg's own catalogs on it."""
 
     def __init__(self, port, folder):
-        self.address = ["-h", "127.0.0.1", "-p", port, "-U", "postgres"]
+        self.address = ["-h", "127.0.0.1", "-p", port, "-U", "postgres", "postgres"]
         place, lake = f"127.0.0.1:{port}/postgres", {"warehouse": f"file://{folder}"}
         self.sql = {"type": "sql", "uri": f"postgresql+psycopg2://postgres@{place}", **lake}
         self.jdbc = {"type": "jdbc", "uri": f"jdbc:postgresql://{place}", **lake}
