@@ -53,10 +53,10 @@ absl::Status WriteAll(const Descriptor& fd, const fs::path& file, absl::string_v
     if (written < 0 && errno != EINTR) return LastError("write", file);
     if (written > 0) contents.remove_prefix(written);
   }
-  // Files whose writing has begun share one commit of the journal when they are synced.
-  return sync_file_range(fd.get(), 0, 0, SYNC_FILE_RANGE_WRITE) == 0 || errno == ENOSYS
-             ? absl::OkStatus()
-             : LastError("write", file);
+  // Only a hint: files whose writing has begun share one commit of the journal when they are
+  // synced.
+  sync_file_range(fd.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+  return absl::OkStatus();
 }
 
 }  // namespace

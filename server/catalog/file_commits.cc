@@ -74,7 +74,7 @@ struct FileCommits::Part {
   std::shared_ptr<const TableView> table;
   Definition definition;
   std::unique_ptr<const Validation> validation;
-  std::unique_ptr<const FileDraft> draft;
+
   int64_t backlog = 0;
 };
 
@@ -177,7 +177,7 @@ absl::Status FileCommits::Attempt(Parts parts) {
   return absl::OkStatus();
 }
 
-// All that comes before the step. On OK the parts are either all replays, or all have a draft.
+// All that comes before the step. On OK the parts are either all replays, or have all been judged.
 absl::Status FileCommits::Prepare(Parts parts, bool may_wait) {
   // From one state of the store, in which an earlier send has landed on all tables or on none.
   ASSIGN_OR_RETURN(const std::shared_ptr<const store::Reader> state, context_.store.Snapshot());
@@ -265,7 +265,7 @@ absl::Status FileCommits::Judge(Part& part, bool may_wait) {
                    Validation::Begin(context_, table, request.base(), request.change(),
                                      std::move(app_ids), part.engine));
   part.validation = std::make_unique<const Validation>(std::move(validation));
-  part.draft = std::make_unique<const FileDraft>(request, part.validation->change(), part.engine);
+
   return absl::OkStatus();
 }
 
@@ -279,7 +279,8 @@ absl::Status FileCommits::Append(Transaction& transaction, Part& part) {
   if (receipt || turns_.IsLeased(table.head())) return Stale();
   RETURN_IF_ERROR(part.validation->Finish(table));
   RETURN_IF_ERROR(CheckBacklog(table));
-  RETURN_IF_ERROR(part.draft->Apply(table, part.digest, context_.clock.Now()));
+  const FileDraft draft{*part.request, part.validation->change(), part.engine};
+  RETURN_IF_ERROR(draft.Apply(table, part.digest, context_.clock.Now()));
   table.Save();
   *part.response.mutable_version() = table.At(table.version());
   part.backlog = table.head().backlog();

@@ -62,40 +62,39 @@ absl::Status Number(const conflict::Change& change, records::Head& head, records
   return absl::OkStatus();
 }
 
-}  // namespace
-
-FileDraft::FileDraft(const v1::CommitRequest& request, const conflict::Change& change,
-                     const EngineSnapshot* engine)
-    : change_(&change) {
-  v1::CommitInfo& info = *entry_.mutable_info();
+void Describe(const FileDraft& draft, records::LogEntry& entry, records::Delta& delta) {
+  const auto& [request, change, engine] = draft;
+  v1::CommitInfo& info = *entry.mutable_info();
   info.set_commit_id(request.commit_id());
   info.set_writer(request.writer());
   info.set_operation(change.operation);
   info.set_base_version(request.base().version());
   *info.mutable_labels() = request.labels();
   if (request.has_stream()) *info.mutable_stream() = request.stream();
-  *entry_.mutable_snapshot_properties() = request.snapshot_properties();
-  delta_.set_operation(change.operation);
-  *delta_.mutable_removed() = ToRecords(change.removed);
+  *entry.mutable_snapshot_properties() = request.snapshot_properties();
+  delta.set_operation(change.operation);
+  *delta.mutable_removed() = ToRecords(change.removed);
   for (std::string& id : CommitterIds(request.snapshot_properties())) {
-    entry_.add_committer_ids(std::move(id));
+    entry.add_committer_ids(std::move(id));
   }
   if (engine == nullptr) {
-    *delta_.mutable_added() = ToRecords(change.added);
-    for (records::File& file : *delta_.mutable_added()) file.set_sequence_number(kUnnumbered);
+    *delta.mutable_added() = ToRecords(change.added);
+    for (records::File& file : *delta.mutable_added()) file.set_sequence_number(kUnnumbered);
     return;
   }
   info.set_rebased(true);
-  *entry_.mutable_snapshot() = engine->snapshot;
-  *delta_.mutable_added() = engine->added;
+  *entry.mutable_snapshot() = engine->snapshot;
+  *delta.mutable_added() = engine->added;
 }
 
+}  // namespace
+
 absl::Status FileDraft::Apply(TableEdit& table, const std::string& digest, absl::Time now) const {
-  // Copies, as the step may run again.
-  records::LogEntry entry = entry_;
-  records::Delta delta = delta_;
-  RETURN_IF_ERROR(RemoveOrphanedVectors(table, *change_, delta));
-  RETURN_IF_ERROR(Number(*change_, table.mutable_head(), entry, delta));
+  records::LogEntry entry;
+  records::Delta delta;
+  Describe(*this, entry, delta);
+  RETURN_IF_ERROR(RemoveOrphanedVectors(table, change, delta));
+  RETURN_IF_ERROR(Number(change, table.mutable_head(), entry, delta));
   entry.mutable_info()->set_added_files(delta.added_size());
   entry.mutable_info()->set_removed_files(delta.removed_size());
   table.mutable_head().set_backlog(table.head().backlog() + PublishingCost(entry));
@@ -103,10 +102,10 @@ absl::Status FileDraft::Apply(TableEdit& table, const std::string& digest, absl:
   for (const records::File& file : delta.removed()) {
     RETURN_IF_ERROR(file_index::Remove(table, IdOf(file), table.version()));
   }
-  for (const records::File& file : delta.added()) {
-    RETURN_IF_ERROR(file_index::Add(table, file, table.version()));
-  }
   table.transaction().Put(table.keys().Deltas().At(table.version()), delta);
+  for (records::File& file : *delta.mutable_added()) {
+    RETURN_IF_ERROR(file_index::Add(table, std::move(file), table.version()));
+  }
   table.mutable_head().set_indexed_version(table.version());
   return absl::OkStatus();
 }

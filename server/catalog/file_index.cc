@@ -115,7 +115,7 @@ absl::Status Scan(const TableView& table, int64_t version, Skipper skip,
   }
 }
 
-absl::Status Add(TableEdit& table, const records::File& file, int64_t version) {
+absl::Status Add(TableEdit& table, records::File file, int64_t version) {
   const FileId id = IdOf(file);
   ASSIGN_OR_RETURN(records::PathHistory history, ReadHistory(table, id));
   if (const Stay* live = StayAt(history, version)) {
@@ -126,10 +126,6 @@ absl::Status Add(TableEdit& table, const records::File& file, int64_t version) {
   stay.mutable_life()->set_added(version);
   stay.set_partition_key(file.partition_key());
   stay.set_is_data(IsData(file));
-  records::IndexedFile row;
-  *row.mutable_life() = stay.life();
-  *row.mutable_file() = file;
-  table.transaction().Put(RowKey(table, id, stay), row);
   table.transaction().Put(table.keys().Path(id), history);
   if (!stay.is_data()) table.mutable_head().set_has_had_deletes(true);
   if (IsVector(file)) {
@@ -138,6 +134,10 @@ absl::Status Add(TableEdit& table, const records::File& file, int64_t version) {
     vector.set_offset(id.offset);
     table.transaction().Put(table.keys().Vectors(file.referenced_data_file()).At(version), vector);
   }
+  records::IndexedFile row;
+  *row.mutable_life() = stay.life();
+  *row.mutable_file() = std::move(file);
+  table.transaction().Put(RowKey(table, id, stay), row);
   return absl::OkStatus();
 }
 

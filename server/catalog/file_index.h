@@ -46,7 +46,7 @@ absl::Status Scan(const TableView& table, int64_t version, Skipper skip,
                   const Place* from = nullptr);
 
 // These three take effect from `version`, and do nothing if they have been done already.
-absl::Status Add(TableEdit& table, const records::File& file, int64_t version);
+absl::Status Add(TableEdit& table, records::File file, int64_t version);
 absl::Status Remove(TableEdit& table, const iceberg::FileId& id, int64_t version);
 // Gives a live file the first row id that `file` has.
 absl::Status Renumber(TableEdit& table, const records::File& file, int64_t version);

@@ -42,7 +42,7 @@ Floor FloorAfter(const Condition& condition, const Literal& value) {
   const auto above = std::ranges::upper_bound(
       condition.values(), value,
       [](const Literal& a, const Literal& b) { return iceberg::Compare(a, b) < 0; });
-  const Floor listed = above != condition.values().end() ? Floor(*above) : std::nullopt;
+  Floor listed = above != condition.values().end() ? Floor(*above) : std::nullopt;
   switch (condition.op()) {
     case Op::kIn:
     case Op::kStartsWith:

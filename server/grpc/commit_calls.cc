@@ -35,7 +35,7 @@ class CommitCalls::Call {
   // Returns false once it is over.
   bool Proceed() {
     const Awaited came = std::exchange(awaited_, Awaited::kDeparture);
-    if (came == Awaited::kAnswer) Finish(answer_);
+    if (came == Awaited::kAnswer) answer_ ? Finish(*answer_) : OnWorker(&Call::Commit);
     if (came == Awaited::kRequest) {
       new Call(owner_, queue_);
       Begin();
@@ -48,26 +48,22 @@ class CommitCalls::Call {
 
   void Begin() {
     if (bytes_.Length() > kMaxQuickBytes) {
-      owner_.workers_.Run([this] {
-        Guarded([this] {
-          if (Parse()) Commit();
-        });
-      });
+      OnWorker(&Call::ParseAndCommit);
       return;
     }
     Guarded([this] {
       if (!Parse()) return;
       owner_.commits_.TryCommit(request_, [this](catalog::FileCommits::Answer answer) {
-        if (!answer) {
-          owner_.workers_.Run([this] { Guarded([this] { Commit(); }); });
-          return;
-        }
-        // A poller sends it, so that the pipeline can go on to its next batch.
-        answer_ = *std::move(answer);
+        // A poller takes it from here, so that the pipeline can go on to its next batch.
+        answer_ = std::move(answer);
         awaited_ = Awaited::kAnswer;
         answered_.Set(&queue_, gpr_inf_past(GPR_CLOCK_MONOTONIC), this);
       });
     });
+  }
+
+  void OnWorker(void (Call::*work)()) {
+    Guarded([&] { owner_.workers_.Run([this, work] { Guarded([&] { (this->*work)(); }); }); });
   }
 
   // As gRPC does for the other RPCs.
@@ -90,6 +86,10 @@ class CommitCalls::Call {
 
   void Commit() { Finish(owner_.commits_.Commit(request_)); }
 
+  void ParseAndCommit() {
+    if (Parse()) Commit();
+  }
+
   // The call may be gone by the time that this returns.
   void Finish(const absl::StatusOr<v1::CommitResponse>& answer) {
     if (!answer.ok()) {
@@ -108,7 +108,7 @@ class CommitCalls::Call {
   google::protobuf::Arena arena_;
   v1::CommitRequest& request_ = *google::protobuf::Arena::CreateMessage<v1::CommitRequest>(&arena_);
   Awaited awaited_ = Awaited::kRequest;
-  absl::StatusOr<v1::CommitResponse> answer_;
+  catalog::FileCommits::Answer answer_;
   grpc::Alarm answered_;
 };
 

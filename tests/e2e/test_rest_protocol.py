@@ -10,7 +10,7 @@ import requests
 
 from rest import RestTable, ok, path_of, refused, set_properties, struct, view_version
 from server import eventually
-from tables import Table, at_once, fresh_name
+from tables import Table, at_once, fresh_name, local
 
 
 def connect(server):
@@ -204,3 +204,17 @@ def test_sigterm_lets_a_request_under_way_finish(start_server):
         assert read_all(connection).startswith(b"HTTP/1.1 200")
     assert server.process.wait(60) == 0
     ok(server.start().rest.get("namespaces/late"))
+
+
+def test_a_load_shows_a_metadata_file_that_was_mended_and_registered_again(made):
+    pointer = made.load()["metadata-location"]
+    ok(made.rest.send("DELETE", made.path), 204)
+    metadata = json.loads(local(pointer).read_text())
+    local(pointer).write_text(json.dumps(metadata | {"properties": {"mended": "yes"}}))
+    ok(
+        made.rest.post(
+            f"{made.parent}/register",
+            {"name": made.identifier["name"], "metadata-location": pointer},
+        )
+    )
+    assert made.metadata()["properties"] == {"mended": "yes"}

@@ -1,6 +1,7 @@
 """Commits a second against writers, as an SVG with both axes logarithmic."""
 
 import math
+from statistics import median
 
 from suites import WRITERS
 
@@ -20,7 +21,7 @@ def text(x, y, words, anchor="start", colour="#374151"):
 
 def chart(figures):
     lines = {
-        side: [(n, figures[f"{side} {n}"]) for n in WRITERS if figures.get(f"{side} {n}")]
+        side: [(n, median(figures[f"{side} {n}"])) for n in WRITERS if f"{side} {n}" in figures]
         for side, *_ in SERIES
     }
     powers = [math.log10(rate) for line in lines.values() for _, rate in line]

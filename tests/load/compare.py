@@ -4,7 +4,6 @@ import argparse
 import json
 import re
 import sys
-from statistics import median
 
 from chart import chart
 from suites import SUITES
@@ -36,13 +35,18 @@ def parse():
     add("--stock-rounds", type=positive(int), default=3, help="of the suite of stock clients")
     add("--soak-rounds", type=positive(int), default=1, help="of the soak")
     add("--soak-minutes", type=positive(int), default=10, help="its length")
-    add("--write-docs", action="store_true", help="from each suite's latest run")
-    return parser.parse_args()
+    add("--write-docs", action="store_true", help="from each suite's latest full run")
+    options, usual = parser.parse_args(), parser.parse_args([])
+    lengths = vars(usual).keys() - {"suites", "write_docs"}
+    options.is_full = all(getattr(options, name) >= getattr(usual, name) for name in lengths)
+    if options.write_docs and not options.is_full:
+        parser.error("the docs take no shortened run")
+    return options
 
 
-def medians(results, suites):
+def by_round(results, suites):
     return {
-        name: median(figures[name] for figures in results[suite])
+        name: [figures[name] for figures in results[suite]]
         for suite in suites
         for name in results[suite][0]
     }
@@ -51,7 +55,7 @@ def medians(results, suites):
 def write_docs(results):
     if missing := SUITES.keys() - results.keys():
         sys.exit(f"the docs also need the suites {', '.join(sorted(missing))}")
-    figures, page = medians(results, SUITES), DOCS / "performance.md"
+    figures, page = by_round(results, SUITES), DOCS / "performance.md"
     text = page.read_text()
     for mark, table in (("targets", targets_table(figures)), ("stock", stock_table(figures))):
         text = re.sub(f"(?s)(<!-- {mark} -->\n).*?(<!-- end -->)", rf"\1{table}\2", text)
@@ -67,8 +71,9 @@ def main():
         for figures in SUITES[suite](options):
             results[suite].append(figures)
             print(f"{suite}: round {len(results[suite])} is done", file=sys.stderr)
-        RESULTS.write_text(json.dumps(results, indent=1))
-    figures = medians(results, options.suites)
+        if options.is_full:
+            RESULTS.write_text(json.dumps(results, indent=1))
+    figures = by_round(results, options.suites)
     print(targets_table(figures), stock_table(figures), sep="\n", end="")
     if "commits" in options.suites:
         RESULTS.with_suffix(".svg").write_text(chart(figures))

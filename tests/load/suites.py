@@ -13,6 +13,8 @@ WRITERS = (1, 8, 64, 256)
 DATABASE_WRITERS = WRITERS[:-1]
 STOCK_WRITERS = (1, 8, 32)
 JVM_WARM_UP_SECONDS = 10
+# The default, Hadoop's file system, starts a chmod process for each local file.
+PLAIN_FILES = "firn.ReferenceServer$PlainFiles"
 
 
 def p50(run):
@@ -54,6 +56,8 @@ def rest(options):
     }
     with rigs.database() as database, Driver() as java:
         url = java.ask("serve", catalog=database.jdbc)
+        plain_url = java.ask("serve", catalog=database.jdbc | {"io-impl": PLAIN_FILES})
+        rigs.bench("rest-commit", JVM_WARM_UP_SECONDS, url=plain_url, tables=16)
         for workload, flags in list(loads.values())[1:]:
             rigs.bench(workload, JVM_WARM_UP_SECONDS, url=url, **flags)
         for _ in range(options.rounds):
@@ -63,7 +67,8 @@ def rest(options):
                 theirs = rigs.bench(workload, options.seconds, url=url, **flags)
                 figures[f"firn {name}"] = ours["per_second"]
                 figures[f"reference {name}"] = theirs["per_second"]
-            yield figures
+            plain = rigs.bench("rest-commit", options.seconds, url=plain_url, tables=16)
+            yield figures | {"plain commit 16": plain["per_second"]}
 
 
 def files(options):

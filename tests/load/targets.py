@@ -1,6 +1,7 @@
 """The targets, and the tables that show the figures against them."""
 
 from operator import ge, le
+from statistics import median
 
 from suites import STOCK_WRITERS
 
@@ -29,6 +30,14 @@ TARGETS = [
         "/s",
         ge,
         5,
+    ),
+    (
+        "The same, if the reference writes plain files",
+        "firn commit 16",
+        "plain commit 16",
+        "/s",
+        None,
+        None,
     ),
     (
         "REST loads of 1,000 snapshots, against the reference",
@@ -89,6 +98,10 @@ def shown(number):
     return f"{number:,.0f}" if number >= 100 or number == int(number) else f"{number:#.3g}"
 
 
+def ratio(ours, theirs):
+    return median(a / b for a, b in zip(ours, theirs, strict=True))
+
+
 def table(headings, rows):
     lines = [headings, ["---"] + ["---:"] * (len(headings) - 1), *rows]
     return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
@@ -99,11 +112,21 @@ def targets_table(figures):
     for name, ours, theirs, unit, holds, bound in TARGETS:
         if ours not in figures:
             continue
-        result = figures[ours] / figures[theirs] if theirs else figures[ours]
-        against = [shown(figures[theirs]) + unit, shown(result)] if theirs else ["", ""]
-        target = f"{'≥' if holds is ge else '≤'} {bound}"
-        verdict = "yes" if holds(result, bound) else "**no**"
-        rows.append([name, shown(figures[ours]) + unit, *against, target, verdict])
+        if theirs:
+            result = ratio(figures[ours], figures[theirs])
+            cells = [shown(median(figures[side])) + unit for side in (ours, theirs)] + [
+                shown(result)
+            ]
+        else:
+            result = max(figures[ours])  # A limit must hold in every round.
+            cells = [shown(result) + unit, "", ""]
+        verdict = ["none", ""]
+        if holds:
+            verdict = [
+                f"{'≥' if holds is ge else '≤'} {bound}",
+                "yes" if holds(result, bound) else "**no**",
+            ]
+        rows.append([name, *cells, *verdict])
     return table(["Work", "Firn", "Against", "Ratio", "Target", "Met"], rows) if rows else ""
 
 
@@ -113,11 +136,13 @@ def stock_table(figures):
     rows = []
     for client in ("PyIceberg", "Java"):
         for n in STOCK_WRITERS:
-            ours, theirs = (
-                [figures[f"{client} {n} {side} {name}"] for name in ("rate", "retries", "failed")]
-                for side in ("firn", "own")
-            )
-            rows.append([client, *map(shown, [n, *ours, *theirs, ours[0] / theirs[0]])])
+            cells, rates = [n], []
+            for side in ("firn", "own"):
+                run = f"{client} {n} {side}"
+                rates.append(figures[f"{run} rate"])
+                cells += [median(figures[f"{run} {name}"]) for name in ("rate", "retries")]
+                cells.append(max(figures[f"{run} failed"]))
+            rows.append([client, *map(shown, [*cells, ratio(*rates)])])
     sides = [
         f"{side}: commits/s | Retries | Failed".split(" | ") for side in ("Firn", "PostgreSQL")
     ]

@@ -1,6 +1,7 @@
 """The gRPC contract, compiled on import from proto/."""
 
 import importlib
+import multiprocessing
 from pathlib import Path
 
 import grpc_tools.protoc
@@ -27,6 +28,7 @@ class _Messages:
             vars(self).update(vars(importlib.import_module(f"firn.v1.{module}_pb2")))
 
 
-_compile()
+if multiprocessing.current_process().name == "MainProcess":  # Children would race each other.
+    _compile()
 pb = _Messages()
 Stub = importlib.import_module("firn.v1.catalog_pb2_grpc").CatalogServiceStub

@@ -1,5 +1,7 @@
 #include "client/cli/bench/grpc_workload.h"
 
+#include <nlohmann/json.hpp>
+
 #include "client/cli/bench/files.h"
 #include "util/status.h"
 #include "wire/names.h"
@@ -16,6 +18,18 @@ ClientOptions Counting(const Stage& stage) {
   options.timeout = absl::Minutes(10);  // The check may scan millions of files.
   options.log = [&tally = stage.tally](const std::string&) { tally.Retry(); };
   return options;
+}
+
+// Only possible where the warehouse can be read. The tables have one branch, and no rollbacks.
+absl::Status CheckPublished(nlohmann::json metadata, int64_t files) {
+  if (!metadata.is_object()) return absl::OkStatus();
+  nlohmann::json& snapshots = metadata["snapshots"];
+  if (!snapshots.empty() &&
+      snapshots.back()["summary"]["total-data-files"] == absl::StrCat(files)) {
+    return absl::OkStatus();
+  }
+  return absl::DataLossError(
+      absl::StrCat("its last snapshot does not count its ", files, " files"));
 }
 
 }  // namespace
@@ -58,10 +72,7 @@ absl::Status GrpcWorkload::Create(Table& table) {
 
 absl::Status GrpcWorkload::Publish() {
   return ForEachTable([this](Table& table) {
-    if (!table.unpublished.exchange(false)) return absl::OkStatus();
-    v1::GetTableRequest request;
-    *request.mutable_table() = table.name;
-    return client_.GetTable(request).status();
+    return table.unpublished.exchange(false) ? Get(table).status() : absl::OkStatus();
   });
 }
 
@@ -78,8 +89,12 @@ absl::StatusOr<std::string> GrpcWorkload::Check() {
                      }));
     commits += table.ledger.commits();
     files += found.count;
-    return Within(table.ledger.Check(scanned.version().version(), found),
-                  wire::ToString(table.name));
+    absl::Status status = table.ledger.Check(scanned.version().version(), found);
+    if (status.ok() && found.count > 0) {
+      ASSIGN_OR_RETURN(const v1::Table published, Get(table));
+      status = CheckPublished(ReadMetadata(published.metadata_location()), found.count);
+    }
+    return Within(status, wire::ToString(table.name));
   }));
   return absl::StrCat("no commit lost or doubled, of ", commits.load(), " that left ", files.load(),
                       " files");
@@ -112,6 +127,12 @@ v1::CommitRequest GrpcWorkload::NewCommit(const Table& table, v1::Operation oper
 
 void GrpcWorkload::AddFile(const Table& table, int64_t shard, v1::CommitRequest& request) const {
   *request.mutable_change()->add_add_files() = NewFile(table.location, shard, options().columns);
+}
+
+absl::StatusOr<v1::Table> GrpcWorkload::Get(const Table& table) const {
+  v1::GetTableRequest request;
+  *request.mutable_table() = table.name;
+  return client_.GetTable(request);
 }
 
 absl::StatusOr<Scan> GrpcWorkload::ScanShard(const Table& table, int64_t shard) const {

@@ -39,6 +39,8 @@ class GrpcWorkload : public Workload {
 
   v1::CommitRequest NewCommit(const Table& table, v1::Operation operation) const;
   void AddFile(const Table& table, int64_t shard, v1::CommitRequest& request) const;
+  // With its pointer, which makes the server publish it.
+  absl::StatusOr<v1::Table> Get(const Table& table) const;
   absl::StatusOr<Scan> ScanShard(const Table& table, int64_t shard) const;
 
   // These two return `kind` if it landed, and nothing if it is worth another attempt.

@@ -5,7 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "absl/strings/strip.h"
+#include "client/cli/bench/files.h"
 #include "client/cli/bench/grpc_workload.h"
 #include "util/status.h"
 #include "util/text.h"
@@ -17,10 +17,6 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr char kCount[] = "swaps";
-
-std::string PathOf(absl::string_view location) {
-  return std::string(absl::StripPrefix(location, "file://"));
-}
 
 absl::Status CannotReach(const std::string& location) {
   return absl::FailedPreconditionError(absl::StrCat(
@@ -47,24 +43,18 @@ class Swaps final : public GrpcWorkload {
     return count == table.properties().end() ? 0 : std::stoll(count->second);
   }
 
-  absl::StatusOr<v1::Table> Get(const Table& target) const {
-    v1::GetTableRequest request;
-    *request.mutable_table() = target.name;
-    return client().GetTable(request);
-  }
-
   Done Operate(int writer) override {
     return Persist([&] { return Swap(table(writer % options().tables)); });
   }
 
   Done Swap(Table& target) {
     ASSIGN_OR_RETURN(const v1::Table found, Get(target));
-    Json metadata = Json::parse(std::ifstream(PathOf(found.metadata_location())), nullptr, false);
+    Json metadata = ReadMetadata(found.metadata_location());
     if (!metadata.is_object()) return CannotReach(found.metadata_location());
     metadata["properties"][kCount] = absl::StrCat(CountOf(found) + 1);
     const std::string next =
         absl::StrCat(target.location, "/metadata/", NewUuid(), ".metadata.json");
-    if (!(std::ofstream(PathOf(next)) << metadata << std::flush)) return CannotReach(next);
+    if (!(std::ofstream(LocalPath(next)) << metadata << std::flush)) return CannotReach(next);
 
     v1::SwapPointerRequest request;
     *request.mutable_table() = target.name;
@@ -72,7 +62,7 @@ class Swaps final : public GrpcWorkload {
     request.set_new_metadata_location(next);
     const Outcome outcome = client().SwapPointer(request);
     std::error_code ignored;  // The purge at the end takes whatever is left.
-    if (outcome.kind == Outcome::Kind::kRetry) std::filesystem::remove(PathOf(next), ignored);
+    if (outcome.kind == Outcome::Kind::kRetry) std::filesystem::remove(LocalPath(next), ignored);
     return Settle(target, {}, outcome, "swap");
   }
 };

@@ -40,9 +40,6 @@ class Workload {
   // The kind of an operation that succeeded; nothing if it ran out of attempts.
   using Done = absl::StatusOr<std::optional<std::string>>;
 
-  // One operation with its retries. No two calls for one writer overlap.
-  virtual Done Operate(int writer) = 0;
-
   // Calls `attempt`, with backoff, for as long as it returns nothing.
   Done Persist(absl::FunctionRef<Done()> attempt) const;
 
@@ -50,6 +47,9 @@ class Workload {
   const Stage& stage() const { return stage_; }
 
  private:
+  // One operation with its retries. No two calls for one writer overlap.
+  virtual Done Operate(int writer) = 0;
+
   static std::string NewSpace();
 
   const Stage stage_;

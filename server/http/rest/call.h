@@ -13,6 +13,13 @@ namespace firn::http::rest {
 
 using iceberg::Json;
 
+// The answer to a load, which holds while the catalog has the same copy of the metadata. A location
+// would not do: a dropped table can be registered again from a file that has been mended.
+struct KeptLoad {
+  std::weak_ptr<const std::string> source;
+  Response response;
+};
+
 // A request that has found its route. A handler may throw Malformed, which is answered with 400,
 // but only before it has asked the catalog to write.
 struct Call {
@@ -24,7 +31,7 @@ struct Call {
 
   catalog::Catalog& catalog;
   LruCache<std::string>& plans;  // By plan id.
-  LruCache<Response>& loads;     // The last answer of each kind for a table.
+  LruCache<KeptLoad>& loads;     // The last answer of each kind for a table.
   const Request& request;
   Fields parameters;
   catalog::Caller caller;

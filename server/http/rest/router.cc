@@ -132,7 +132,7 @@ Response Dispatch(Call call) {
 struct Router::State {
   catalog::Catalog& catalog;
   LruCache<std::string> plans{kPlanBytes};
-  LruCache<Response> loads{kLoadBytes};
+  LruCache<KeptLoad> loads{kLoadBytes};
 };
 
 Router::Router(catalog::Catalog& catalog) : state_(new State{catalog}) {}

@@ -107,10 +107,10 @@ Reply Load(Call& call) {
   }
 
   // A table is loaded far more often than it changes.
-  std::string key =
-      absl::StrCat(file.metadata->definition.uuid, snapshots, AcceptsGzip(call.request));
-  if (const auto kept = call.loads.Find(key); kept && kept->headers.at("ETag") == etag) {
-    return *kept;
+  std::string key = absl::StrCat(file.metadata->definition.uuid, snapshots,
+                                 AcceptsGzip(call.request) ? "gzip" : "");
+  if (const auto kept = call.loads.Find(key); kept && kept->source.lock() == file.json) {
+    return kept->response;
   }
   Response response =
       snapshots == "all"
@@ -119,7 +119,7 @@ Reply Load(Call& call) {
   response.headers["ETag"] = etag;
   CompressFor(call.request, response);
   response.kept_body = std::make_shared<const std::string>(std::exchange(response.body, {}));
-  call.loads.Insert(std::move(key), response, response.kept_body->capacity());
+  call.loads.Insert(std::move(key), {file.json, response}, response.kept_body->capacity());
   return response;
 }
 
