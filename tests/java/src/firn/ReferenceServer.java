@@ -41,7 +41,7 @@ final class ReferenceServer {
     }
 
     private static File file(String location) {
-      return new File(URI.create(location));
+      return new File(URI.create(location).getPath());
     }
   }
 
