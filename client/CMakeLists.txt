@@ -1,5 +1,6 @@
 firn_library(firn_client
-  SOURCES cpp/backoff.cc cpp/client.cc cpp/outcome.cc cpp/resend.cc cpp/transaction.cc
+  SOURCES
+    cpp/backoff.cc cpp/channel.cc cpp/client.cc cpp/outcome.cc cpp/resend.cc cpp/transaction.cc
   PUBLIC firn_proto absl::statusor absl::time
   PRIVATE firn_proto_grpc firn_wire spdlog::spdlog)
 target_include_directories(firn_client PUBLIC cpp/include)
@@ -15,10 +16,14 @@ firn_library(firn_bench
   PUBLIC Firn::client firn_wire
   PRIVATE firn_proto_grpc CURL::libcurl nlohmann_json::nlohmann_json)
 
+firn_library(firn_filters
+  SOURCES cli/tokens.cc cli/where.cc
+  PUBLIC firn_wire)
+
 firn_executable(firn SOURCES
-    cli/alter_command.cc cli/commit_commands.cc cli/description.cc cli/exit.cc cli/input.cc
-    cli/main.cc cli/namespace_commands.cc cli/output.cc cli/read_commands.cc cli/short_forms.cc
-    cli/table_commands.cc cli/table_info.cc cli/tokens.cc cli/where.cc
+    cli/alter_command.cc cli/commit_commands.cc cli/credentials.cc cli/description.cc cli/exit.cc
+    cli/input.cc cli/main.cc cli/namespace_commands.cc cli/operator_commands.cc cli/output.cc
+    cli/read_commands.cc cli/short_forms.cc cli/table_commands.cc cli/table_info.cc
     cli/bench/bench.cc cli/bench/flags.cc cli/bench/report.cc
     cli/demo/demo.cc cli/demo/scenes.cc cli/demo/stage.cc
-  PRIVATE firn_allocator firn_bench CLI11::CLI11)
+  PRIVATE firn_allocator firn_bench firn_filters CLI11::CLI11 OpenSSL::Crypto)

@@ -17,23 +17,20 @@
 namespace firn::iceberg {
 namespace {
 
-// Four times the largest metadata file that users are known to bring.
-constexpr size_t kMaxDecompressedBytes = size_t{256} << 20;
 constexpr int kRawWindowBits = -MAX_WBITS;
 constexpr int kGzipWindowBits = MAX_WBITS + 16;
 
-void CheckSize(size_t size) {
-  if (size > kMaxDecompressedBytes) {
-    throw Malformed("decompresses to more than ", kMaxDecompressedBytes >> 20, " MiB");
-  }
+void CheckSize(size_t size, size_t max_bytes = kMaxDecompressedBytes) {
+  if (size > max_bytes) throw Malformed("decompresses to more than ", max_bytes >> 20, " MiB");
 }
 
-void Grow(std::string& buffer) {
-  CheckSize(buffer.size() + 1);
+void Grow(std::string& buffer, size_t max_bytes = kMaxDecompressedBytes) {
+  CheckSize(buffer.size() + 1, max_bytes);
   buffer.resize(buffer.empty() ? 4096 : buffer.size() * 2);
 }
 
-std::string Inflate(absl::string_view data, int window_bits) {
+std::string Inflate(absl::string_view data, int window_bits,
+                    size_t max_bytes = kMaxDecompressedBytes) {
   CheckSize(data.size());
   z_stream stream{.next_in = reinterpret_cast<const Bytef*>(data.data()),
                   .avail_in = static_cast<uInt>(data.size())};
@@ -41,7 +38,7 @@ std::string Inflate(absl::string_view data, int window_bits) {
   const absl::Cleanup end = [&] { inflateEnd(&stream); };
   std::string out;
   for (int result = Z_OK; result != Z_STREAM_END;) {
-    if (stream.total_out == out.size()) Grow(out);
+    if (stream.total_out == out.size()) Grow(out, max_bytes);
     stream.next_out = reinterpret_cast<Bytef*>(out.data() + stream.total_out);
     stream.avail_out = out.size() - stream.total_out;
     result = inflate(&stream, Z_NO_FLUSH);
@@ -103,7 +100,9 @@ std::string Unsnappy(absl::string_view data) {
 
 bool IsGzip(absl::string_view data) { return absl::StartsWith(data, "\x1f\x8b"); }
 
-std::string Gunzip(absl::string_view data) { return Inflate(data, kGzipWindowBits); }
+std::string Gunzip(absl::string_view data, size_t max_bytes) {
+  return Inflate(data, kGzipWindowBits, max_bytes);
+}
 
 std::string Gzip(absl::string_view data) { return Compress(data, libdeflate_gzip_compress); }
 

@@ -7,9 +7,12 @@
 
 namespace firn::iceberg {
 
+// Four times the largest metadata file that users are known to bring.
+inline constexpr size_t kMaxDecompressedBytes = size_t{256} << 20;
+
 bool IsGzip(absl::string_view data);
 std::string Gzip(absl::string_view data);
-std::string Gunzip(absl::string_view data);
+std::string Gunzip(absl::string_view data, size_t max_bytes = kMaxDecompressedBytes);
 
 // Raw deflate, with no zlib header.
 std::string Deflate(absl::string_view data);

@@ -14,7 +14,9 @@ namespace {
 constexpr int kMaxGivenDepth = 310;
 constexpr int kMaxDepth = kMaxGivenDepth + 10;
 
-void CheckDepth(absl::string_view text, int limit) {
+// Returns about how many values the text has.
+size_t CheckDepth(absl::string_view text, int limit) {
+  size_t values = 0;
   int depth = 0;
   bool in_string = false;
   for (size_t i = 0; i < text.size(); ++i) {
@@ -24,11 +26,19 @@ void CheckDepth(absl::string_view text, int limit) {
     } else if (in_string) {
       if (c == '\\') ++i;
     } else if (c == '[' || c == '{') {
+      ++values;
       if (++depth > limit) throw Malformed("JSON is nested more than ", limit, " deep");
     } else if (c == ']' || c == '}') {
       --depth;
+    } else if (c == ',') {
+      ++values;
     }
   }
+  return values;
+}
+
+void CheckCount(size_t values, size_t limit) {
+  if (values > limit) throw Malformed("JSON has more than ", limit, " values");
 }
 
 [[noreturn]] void Expected(const char* what, const Json& json, const char* name) {
@@ -37,8 +47,12 @@ void CheckDepth(absl::string_view text, int limit) {
 
 }  // namespace
 
+void CheckValueCount(absl::string_view text, size_t max_values) {
+  CheckCount(CheckDepth(text, kMaxDepth), max_values);
+}
+
 Json ParseGivenJson(absl::string_view text) {
-  CheckDepth(text, kMaxGivenDepth);
+  CheckCount(CheckDepth(text, kMaxGivenDepth), kMaxGivenValues);
   return ParseJson(text);
 }
 

@@ -19,12 +19,18 @@ namespace firn::iceberg {
 using Json = nlohmann::json;
 using StringMap = std::map<std::string, std::string>;
 
+// Each may take 100 bytes once it is parsed, though its text has 3.
+inline constexpr size_t kMaxGivenValues = 2'000'000;
+
 // Accepts a byte-order mark. Refuses nesting deep enough to exhaust the stack.
 Json ParseJson(absl::string_view text);
-// The same for a caller's text, whose parts we may store a few levels deeper.
+// The same for a caller's text, whose parts we may store a few levels deeper. Also refuses more
+// values than a request has reason to hold.
 Json ParseGivenJson(absl::string_view text);
 // The same for text that may be gzipped.
 Json ParseJsonFile(absl::string_view contents);
+// Says without parsing `text` whether that would take too much memory.
+void CheckValueCount(absl::string_view text, size_t max_values);
 std::string Dump(const Json& json);
 
 // `json` as a T: bool, int32_t, int64_t, std::string or StringMap. `name` is for the error.

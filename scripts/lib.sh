@@ -27,15 +27,15 @@ install_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
-# Builds the named targets.
+# Builds the named targets, with the preset $PRESET or else release.
 build() {
   install_packages ccache cmake g++ mold ninja-build pkg-config \
     libabsl-dev libboost1.81-dev libbz2-dev libcli11-dev libcurl4-openssl-dev libdeflate-dev \
-    libgmock-dev libgrpc++-dev libgtest-dev liblz4-dev libmimalloc-dev \
-    libmurmurhash-dev libprotobuf-dev librocksdb-dev libsnappy-dev libspdlog-dev libssl-dev \
+    libgmock-dev libgrpc++-dev libgtest-dev liblz4-dev libmimalloc-dev libmurmurhash-dev \
+    libprotobuf-dev librhonabwy-dev librocksdb-dev libsnappy-dev libspdlog-dev libssl-dev \
     libzstd-dev nlohmann-json3-dev protobuf-compiler protobuf-compiler-grpc zlib1g-dev
-  [[ -f build/build.ninja ]] || cmake --preset release
-  cmake --build --preset release --parallel "$(nproc)" --target "$@"
+  [[ -f "build${PRESET:+-$PRESET}/build.ninja" ]] || cmake --preset "${PRESET:-release}"
+  cmake --build --preset "${PRESET:-release}" --parallel "$(nproc)" --target "$@"
 }
 
 # Makes $VENV hold the Python packages that the named file lists.

@@ -1,8 +1,10 @@
 # Each folder is one library, and includes only from those listed before it.
 firn_library(firn_base
-  SOURCES base/digest.cc base/disk.cc base/log.cc base/scheduler.cc base/workers.cc
+  SOURCES
+    base/capacity.cc base/digest.cc base/disk.cc base/fetch.cc base/log.cc base/scheduler.cc
+    base/settings.cc base/tls.cc base/workers.cc
   PUBLIC firn_util Threads::Threads
-  PRIVATE OpenSSL::Crypto spdlog::spdlog)
+  PRIVATE CURL::libcurl OpenSSL::SSL spdlog::spdlog)
 
 firn_library(firn_conflict
   SOURCES
@@ -26,24 +28,31 @@ firn_proto_library(firn_records
 
 firn_library(firn_catalog
   SOURCES
-    catalog/catalog.cc catalog/change_reader.cc catalog/checks.cc catalog/content_files.cc
-    catalog/definitions.cc catalog/differences.cc catalog/engine_commits.cc
+    catalog/catalog.cc catalog/change_reader.cc catalog/checker.cc catalog/checks.cc
+    catalog/content_files.cc catalog/definitions.cc catalog/differences.cc catalog/engine_commits.cc
     catalog/engine_receipts.cc catalog/engine_turns.cc catalog/engine_updates.cc
     catalog/file_commits.cc catalog/file_draft.cc catalog/file_index.cc catalog/file_record.cc
     catalog/history.cc catalog/indexer.cc catalog/keys.cc catalog/locations.cc catalog/manifests.cc
     catalog/metadata_files.cc catalog/names.cc catalog/namespaces.cc catalog/new_tables.cc
-    catalog/outcomes.cc catalog/pipeline.cc catalog/pointer_commits.cc catalog/pointer_move.cc
-    catalog/predicates.cc catalog/properties.cc catalog/publisher.cc catalog/rebaser.cc
-    catalog/refusals.cc catalog/rivals.cc catalog/scan_tasks.cc catalog/scans.cc
+    catalog/outcomes.cc catalog/own_files.cc catalog/pipeline.cc catalog/pointer_commits.cc
+    catalog/pointer_move.cc catalog/predicates.cc catalog/properties.cc catalog/publisher.cc
+    catalog/rebaser.cc catalog/refusals.cc catalog/rivals.cc catalog/scan_tasks.cc catalog/scans.cc
     catalog/snapshot_scans.cc catalog/snapshot_writer.cc catalog/table_rows.cc
     catalog/table_updates.cc catalog/table_view.cc catalog/tables.cc catalog/transaction.cc
     catalog/turns.cc catalog/upkeep.cc catalog/validation.cc catalog/vetting.cc catalog/views.cc
     catalog/winners.cc
   PUBLIC firn_conflict firn_records firn_store firn_warehouse firn_wire)
 
+firn_library(firn_auth
+  SOURCES auth/audit.cc auth/gate.cc auth/grants.cc auth/jwt.cc auth/oidc.cc auth/policy.cc
+  PUBLIC firn_base firn_wire
+  PRIVATE firn_iceberg PkgConfig::rhonabwy spdlog::spdlog)
+
 firn_library(firn_grpc
-  SOURCES grpc/commit_calls.cc grpc/server.cc grpc/strict.cc
-  PUBLIC firn_util
+  SOURCES
+    grpc/commit_calls.cc grpc/credentials.cc grpc/exchange.cc grpc/footprint.cc grpc/server.cc
+    grpc/service.cc grpc/strict.cc
+  PUBLIC firn_auth
   PRIVATE firn_catalog firn_proto_grpc ${GRPC_REFLECTION_LIBRARY})
 
 firn_library(firn_http
@@ -52,8 +61,8 @@ firn_library(firn_http
     http/rest/namespace_routes.cc http/rest/router.cc http/rest/scan_routes.cc
     http/rest/table_routes.cc http/rest/tasks_json.cc http/rest/view_routes.cc http/rest/writer.cc
     http/site.cc
-  PUBLIC firn_base
-  PRIVATE firn_catalog)
+  PUBLIC firn_auth
+  PRIVATE firn_catalog OpenSSL::SSL)
 
 firn_executable(firn-server
   SOURCES flags.cc main.cc

@@ -1,26 +1,31 @@
 #include "server/flags.h"
 
 #include <map>
+#include <set>
 
 #include <CLI/CLI.hpp>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
+#include "server/base/fetch.h"
+#include "server/base/settings.h"
 #include "util/text.h"
 
 namespace firn {
 namespace {
 
 constexpr int kUsageError = 2;
+constexpr int64_t kMaxLimit = 1'000'000;
 
-bool Parse(absl::string_view text, Address& address) {
+bool Parse(absl::string_view text, Port& address) {
   const size_t colon = text.rfind(':');
   if (colon == absl::string_view::npos || colon == 0) return false;
   address.host = std::string(text.substr(0, colon));
-  return absl::SimpleAtoi(text.substr(colon + 1), &address.port) && address.port >= 0 &&
-         address.port <= 65535;
+  return absl::SimpleAtoi(text.substr(colon + 1), &address.number) && address.number >= 0 &&
+         address.number <= 65535;
 }
 
 bool Parse(absl::string_view text, absl::Duration& duration) {
@@ -29,7 +34,7 @@ bool Parse(absl::string_view text, absl::Duration& duration) {
   } else if (!absl::ParseDuration(text, &duration)) {
     return false;
   }
-  return duration > absl::ZeroDuration();
+  return duration > absl::ZeroDuration() && duration != absl::InfiniteDuration();
 }
 
 bool Parse(absl::string_view text, int64_t& count) {
@@ -68,13 +73,7 @@ void AddFlag(CLI::App& app, const std::string& flag, const char* form, T& value,
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
 }
 
-}  // namespace
-
-std::variant<Flags, int> ParseFlags(int argc, char** argv) {
-  Flags flags;
-  CLI::App app("Firn, an Apache Iceberg catalog and commit server.", "firn-server");
-  app.set_version_flag("--version", "firn-server " FIRN_VERSION);
-  app.footer("Example:\n  firn-server --data-dir /var/lib/firn --warehouse /srv/lake");
+void AddCatalogFlags(CLI::App& app, Flags& flags) {
   AddFlag(app, "--data-dir", "DIR", flags.data_dir,
           "Where the catalog is kept. Default: firn-data");
   AddFlag(app, "--warehouse", "URI_OR_DIR", flags.warehouse,
@@ -93,15 +92,136 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
           "Unpublished appends that a table may have. Default: 100000");
   AddFlag(app, "--log-level", "LEVEL", flags.log_level,
           "debug, info, warning or error. Default: info");
+}
+
+void AddAccessFlags(CLI::App& app, Flags& flags) {
+  app.option_defaults()->group("Access");
+  AddFlag(app, "--access-file", "FILE", flags.gate.access_file,
+          "Tokens and grants. With it, every call needs a token");
+  auth::OidcOptions& oidc = flags.gate.oidc;
+  AddFlag(app, "--oidc-issuer", "URL", oidc.rules.issuer, "Also take this provider's JWTs");
+  AddFlag(app, "--oidc-audience", "NAME", oidc.rules.audience, "That they must be for");
+  AddFlag(app, "--oidc-jwks", "URL_OR_FILE", oidc.jwks, "Its keys. Default: found by discovery");
+  AddFlag(app, "--oidc-refresh", "DURATION", oidc.refresh, "How often to fetch them. Default: 5m");
+  AddFlag(app, "--oidc-user-claim", "NAME", oidc.rules.user_claim, "Default: sub");
+  AddFlag(app, "--oidc-groups-claim", "NAME", oidc.rules.groups_claim, "Default: groups");
+  AddFlag(app, "--audit-log", "FILE", flags.gate.audit_log,
+          "Or - for standard output. Default: with an access file, audit.log in the data folder");
+  AddFlag(app, "--tls-cert", "FILE", flags.tls.certificate,
+          "Serve TLS on both ports, with this chain");
+  AddFlag(app, "--tls-key", "FILE", flags.tls.key, "Its private key");
+  AddFlag(app, "--tls-client-ca", "FILE", flags.tls.client_roots,
+          "Take only clients that have a certificate from this CA");
+  app.add_flag("--insecure", flags.insecure, "Listen beyond loopback without authentication")
+      ->envname(VariableFor("--insecure"));
+}
+
+void AddLimitFlags(CLI::App& app, Flags& flags) {
+  app.option_defaults()->group("Limits");
+  AddFlag(app, "--max-calls", "COUNT", flags.gate.limits.calls,
+          "Under way at once; one table or caller gets half. Default: 2048");
+  AddFlag(app, "--max-request-memory", "MIB", flags.gate.limits.memory_mib,
+          "For large requests; one gets half. Default: 2048");
+  AddFlag(app, "--idle-timeout", "DURATION", flags.http.idle_timeout,
+          "After which a silent connection is closed. Default: 2m");
+}
+
+// Sets what no flag or variable has.
+absl::Status ReadConfig(const std::string& path, CLI::App& app) {
+  std::set<const CLI::Option*> given;
+  for (const CLI::Option* option : app.get_options()) {
+    if (option->count() > 0) given.insert(option);
+  }
+  ASSIGN_OR_RETURN(const std::string text, ReadText(path));
+  return Within(ForEachSetting(text,
+                               [&](const Setting& setting) {
+                                 if (!setting.section.empty()) {
+                                   return Invalid("unknown section ", Quoted(setting.section));
+                                 }
+                                 CLI::Option* option = app.get_option_no_throw(
+                                     "--" + absl::StrReplaceAll(setting.key, {{"_", "-"}}));
+                                 if (option == nullptr || option->get_envname().empty() ||
+                                     setting.key == "config") {
+                                   return Invalid("unknown key ", Quoted(setting.key));
+                                 }
+                                 if (given.contains(option)) return absl::OkStatus();
+                                 if (option->count() > 0 && option->get_delimiter() != ',') {
+                                   return Invalid(Quoted(setting.key), " is set twice");
+                                 }
+                                 try {
+                                   option->add_result(setting.value)->run_callback();
+                                 } catch (const CLI::ParseError& error) {
+                                   return Invalid(error.what());
+                                 }
+                                 return absl::OkStatus();
+                               }),
+                Quoted(path));
+}
+
+absl::Status CheckOidc(const auth::Options& gate) {
+  const auto& [rules, jwks, refresh] = gate.oidc;
+  if (rules.issuer.empty() && rules.audience.empty() && jwks.empty()) return absl::OkStatus();
+  if (rules.issuer.empty() || rules.audience.empty() || gate.access_file.empty()) {
+    return Invalid("OIDC needs --oidc-issuer, --oidc-audience and, for its grants, --access-file");
+  }
+  const std::string& source = jwks.empty() ? rules.issuer : jwks;
+  if (IsSafeUrl(source)) return absl::OkStatus();
+  if (!jwks.empty() && !absl::StrContains(jwks, "://")) return ReadText(jwks).status();
+  return Invalid("the keys would come from ", Quoted(source), ", which is not an HTTPS URL");
+}
+
+absl::Status Check(const Flags& flags) {
+  const TlsFiles& tls = flags.tls;
+  if (tls.certificate.empty() != tls.key.empty() ||
+      (tls.key.empty() && !tls.client_roots.empty())) {
+    return Invalid("TLS needs both --tls-cert and --tls-key");
+  }
+  if (std::max(flags.gate.limits.calls, flags.gate.limits.memory_mib) > kMaxLimit ||
+      flags.http.idle_timeout > absl::Hours(24)) {
+    return Invalid("a limit may be at most ", kMaxLimit, ", and --idle-timeout a day");
+  }
+  const bool authenticates = !flags.gate.access_file.empty() || !tls.client_roots.empty();
+  for (const Port& port : {flags.grpc, flags.http}) {
+    if (authenticates || flags.insecure || IsLoopback(port.host)) continue;
+    return Invalid(
+        "anyone who can reach ", Quoted(port.host),
+        " could drop every table: give --access-file or --tls-client-ca, or else --insecure");
+  }
+  return CheckOidc(flags.gate);
+}
+
+}  // namespace
+
+std::variant<Flags, int> ParseFlags(int argc, char** argv) {
+  Flags flags;
+  std::string config;
+  CLI::App app("Firn, an Apache Iceberg catalog and commit server.", "firn-server");
+  app.set_version_flag("--version", "firn-server " FIRN_VERSION);
+  app.footer("Example:\n  firn-server --data-dir /var/lib/firn --warehouse /srv/lake");
+  AddFlag(app, "--config", "FILE", config,
+          "Lines such as data-dir = /var/lib/firn, for what no flag or variable sets");
+  AddCatalogFlags(app, flags);
+  AddAccessFlags(app, flags);
+  AddLimitFlags(app, flags);
+  absl::Status status;
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    log::Error(error.what(), " (see --help)");
+    status = Invalid(error.what());
+  }
+  if (status.ok() && !config.empty()) status = ReadConfig(config, app);
+  if (status.ok()) status = Check(flags);
+  if (!status.ok()) {
+    log::Error(status.message(), " (see --help)");
     return kUsageError;
   }
   if (flags.warehouse.empty()) flags.warehouse = flags.data_dir + "/warehouse";
+  if (flags.gate.audit_log.empty() && !flags.gate.access_file.empty()) {
+    flags.gate.audit_log = flags.data_dir + "/audit.log";
+  }
+  flags.grpc.idle_timeout = flags.http.idle_timeout;
   return flags;
 }
 

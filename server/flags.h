@@ -1,26 +1,26 @@
-// The command line of firn-server.
+// The settings of firn-server: its flags, their variables, and its config file.
 #pragma once
 
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "server/auth/gate.h"
 #include "server/base/log.h"
+#include "server/base/port.h"
 #include "server/catalog/options.h"
 
 namespace firn {
-
-struct Address {
-  std::string host = "127.0.0.1";
-  int port = 0;
-};
 
 struct Flags {
   std::string data_dir = "firn-data";
   std::string warehouse;
   std::vector<std::string> allowed_locations;
-  Address grpc{.port = 8180};
-  Address http{.port = 8181};
+  Port grpc{.number = 8180};
+  Port http{.number = 8181};
+  TlsFiles tls;
+  auth::Options gate;
+  bool insecure = false;
   catalog::Options catalog;
   log::Level log_level = log::Level::kInfo;
 };

@@ -1,9 +1,12 @@
 // firn-server: puts the parts together, and runs until it is told to stop.
+#include <sys/resource.h>
+
 #include <atomic>
 #include <csignal>
 #include <cstdlib>
 
 #include "absl/synchronization/mutex.h"
+#include "server/base/fetch.h"
 #include "server/base/log.h"
 #include "server/catalog/catalog.h"
 #include "server/flags.h"
@@ -26,12 +29,37 @@ sigset_t BlockStopSignals() {
   return signals;
 }
 
-std::string CannotListen(const char* protocol, const Address& address) {
-  return absl::StrCat("cannot listen for ", protocol, " on ", address.host, ":", address.port);
+// Each connection takes a file descriptor, and the store must not run out of them.
+void AllowMostFiles() {
+  rlimit files{};
+  if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
 }
 
-absl::Status Serve(const Flags& flags) {
+std::string CannotListen(const char* protocol, const Port& port) {
+  return absl::StrCat("cannot listen for ", protocol, " on ", port.host, ":", port.number);
+}
+
+void WarnIfExposed(const Flags& flags) {
+  if (IsLoopback(flags.grpc.host) && IsLoopback(flags.http.host)) return;
+  if (flags.gate.access_file.empty() && flags.tls.client_roots.empty()) {
+    log::Warning("there is no authentication: anyone who can connect may do anything");
+  } else if (flags.tls.key.empty()) {
+    log::Warning("there is no TLS: tokens can be read on their way here");
+  }
+}
+
+absl::Status Serve(Flags flags) {
   const sigset_t stop_signals = BlockStopSignals();
+  AllowMostFiles();
+  const SystemClock clock;
+  std::unique_ptr<Reloaded<Tls>> tls;
+  if (!flags.tls.key.empty()) {
+    ASSIGN_OR_RETURN(tls, OpenTls(flags.tls));
+  }
+  flags.grpc.tls = flags.http.tls = tls.get();
+
   const std::string store_folder = flags.data_dir + "/store";
   const std::string cannot_open =
       absl::StrCat("cannot open the data folder ", Quoted(flags.data_dir));
@@ -40,28 +68,30 @@ absl::Status Serve(const Flags& flags) {
       const auto warehouse,
       Within(warehouse::OpenLocal({flags.warehouse, flags.allowed_locations, store_folder}),
              "cannot open the warehouse"));
-  const SystemClock clock;
+  ASSIGN_OR_RETURN(const auto gate, auth::Gate::Open(flags.gate, clock));
   ASSIGN_OR_RETURN(
       const auto catalog,
       Within(catalog::Catalog::Open(flags.catalog, *store, *warehouse, clock), cannot_open));
 
   std::atomic<bool> serving = false;
   const auto readiness = [&] {
-    return serving ? catalog->Health() : absl::UnavailableError("not serving");
+    return serving ? catalog->FullHealth() : absl::UnavailableError("not serving");
   };
-  ASSIGN_OR_RETURN(auto http, Within(http::Listener::Start(flags.http.host, flags.http.port,
-                                                           http::Site(*catalog, readiness)),
+  ASSIGN_OR_RETURN(auto http, Within(http::Listener::Start(flags.http, gate->capacity(),
+                                                           http::Site(*catalog, *gate, readiness)),
                                      CannotListen("HTTP", flags.http)));
-  ASSIGN_OR_RETURN(auto grpc,
-                   Within(grpc_door::Server::Start(flags.grpc.host, flags.grpc.port, *catalog),
-                          CannotListen("gRPC", flags.grpc)));
+  ASSIGN_OR_RETURN(auto grpc, Within(grpc_door::Server::Start(flags.grpc, *catalog, *gate),
+                                     CannotListen("gRPC", flags.grpc)));
   serving = true;
+  WarnIfExposed(flags);
   log::Info("firn-server " FIRN_VERSION " is ready: gRPC on ", flags.grpc.host, ":", grpc->port(),
             ", HTTP on ", flags.http.host, ":", http->port(), ", warehouse ", warehouse->root());
 
-  constexpr timespec kHealthInterval{.tv_sec = 1};
-  while (sigtimedwait(&stop_signals, nullptr, &kHealthInterval) < 0) {
-    if (!catalog->Health().ok()) grpc->SetServing(false);
+  constexpr timespec kTick{.tv_sec = 1};
+  while (sigtimedwait(&stop_signals, nullptr, &kTick) < 0) {
+    grpc->SetServing(catalog->Recover().ok());
+    gate->Reload();
+    if (tls != nullptr) tls->Reload();
   }
   log::Info("stopping: finishing calls, then publishing");
   serving = false;

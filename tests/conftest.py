@@ -1,6 +1,6 @@
 import pytest
 
-pytest.register_assert_rewrite("rest", "tables")
+pytest.register_assert_rewrite("history", "rest", "tables")
 
 from rest import RestTable, ok  # noqa: E402
 from server import Server  # noqa: E402

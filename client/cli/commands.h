@@ -54,6 +54,7 @@ struct Arguments {
   std::optional<int64_t> limit;
   std::string app_id;
   bool keep = false;
+  bool republish = false;
 };
 
 absl::Status CreateNamespace(const Session& session, const Arguments& arguments);
@@ -73,6 +74,10 @@ absl::Status ListFiles(const Session& session, const Arguments& arguments);
 absl::Status ListHistory(const Session& session, const Arguments& arguments);
 absl::Status Watch(const Session& session, const Arguments& arguments);
 absl::Status ShowStream(const Session& session, const Arguments& arguments);
+
+enum class Verdict : uint8_t { kSound, kUnsound };
+absl::StatusOr<Verdict> CheckTable(const Session& session, const Arguments& arguments);
+absl::Status MakeToken(const Session& session, const Arguments& arguments);
 
 absl::Status Demo(const Session& session, const Arguments& arguments);
 

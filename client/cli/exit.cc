@@ -89,4 +89,9 @@ int Conclude(const absl::StatusOr<Outcome>& outcome, bool json) {
   return ExitCode(*outcome);
 }
 
+int Conclude(const absl::StatusOr<Verdict>& verdict, bool json) {
+  if (!verdict.ok()) return Conclude(verdict.status(), json);
+  return *verdict == Verdict::kSound ? kExitOk : kExitUnsound;
+}
+
 }  // namespace firn::cli

@@ -12,9 +12,11 @@ inline constexpr int kExitRetry = 3;
 inline constexpr int kExitReplan = 4;
 inline constexpr int kExitStop = 5;
 inline constexpr int kExitUnknown = 6;
+inline constexpr int kExitUnsound = 7;
 
 // Each prints what a command returned, and gives the exit code.
 int Conclude(const absl::Status& status, bool json);
 int Conclude(const absl::StatusOr<Outcome>& outcome, bool json);
+int Conclude(const absl::StatusOr<Verdict>& verdict, bool json);
 
 }  // namespace firn::cli

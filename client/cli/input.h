@@ -7,12 +7,9 @@
 #include <google/protobuf/map.h>
 
 #include "absl/status/statusor.h"
+#include "util/text_file.h"
 
 namespace firn::cli {
-
-// The UTF-8 text of a file, or of standard input if `path` is "-". Takes a byte-order mark, and the
-// UTF-16 that Windows tools write.
-absl::StatusOr<std::string> ReadText(const std::string& path);
 
 // What a flag such as --schema stands for: the contents of the file that it names, else itself.
 absl::StatusOr<std::string> TextOrFile(const std::string& argument);

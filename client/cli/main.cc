@@ -7,6 +7,7 @@
 
 #include "client/cli/bench/flags.h"
 #include "client/cli/commands.h"
+#include "client/cli/credentials.h"
 #include "client/cli/exit.h"
 #include "util/text.h"
 
@@ -24,7 +25,7 @@ Examples:
 
 Exit codes:
   0 done or committed   1 error   2 bad input
-  3 retry   4 replan   5 stop   6 outcome unknown)";
+  3 retry   4 replan   5 stop   6 outcome unknown   7 check found a problem)";
 
 constexpr char kCommitExample[] = R"(firn commit sales.orders append.json
 
@@ -55,6 +56,7 @@ class CommandLine {
     app_.add_option("--writer", options_.writer, "Your job's name, for history and conflicts")
         ->envname("FIRN_WRITER")
         ->capture_default_str();
+    credentials_.AddOptions(app_);
     app_.add_flag("--json", json_, "Print JSON, for scripts; works with every command");
     AddNamespaceCommands(
         *app_.add_subcommand("namespace", "Create, list, show, update or drop namespaces"));
@@ -62,6 +64,12 @@ class CommandLine {
         "table", "Create, register, list, show, alter, rename or drop tables"));
     AddCommitCommands();
     AddReadCommands();
+    Named(Add(app_, "check", CheckTable, "Compare a table's index, metadata and files",
+              "firn check sales.orders --republish"),
+          "table")
+        .add_flag("--republish", args_.republish, "First write its manifests anew, from the index");
+    Add(app_, "token", MakeToken, "Make a token, and its line for a server's access file",
+        "firn token");
     bench::AddWorkloads(
         *app_.add_subcommand("bench", "Put a server under load, and check what it kept")
              ->require_subcommand(1),
@@ -87,6 +95,9 @@ class CommandLine {
     if (!command_) {
       std::cerr << app_.help();
       return kExitBadInput;
+    }
+    if (const absl::Status read = credentials_.ApplyTo(options_); !read.ok()) {
+      return Conclude(read, json_);
     }
     return command_({Client(options_), json_});
   }
@@ -262,6 +273,7 @@ class CommandLine {
 
   CLI::App app_{"The command line of Firn, an Apache Iceberg catalog and commit server.", "firn"};
   ClientOptions options_{.writer = "firn-cli"};
+  Credentials credentials_;
   bool json_ = false;
   Arguments args_;
   std::function<int(const Session&)> command_;

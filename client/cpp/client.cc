@@ -6,6 +6,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/time/clock.h"
+#include "client/cpp/channel.h"
 #include "client/cpp/resend.h"
 #include "firn/v1/catalog.grpc.pb.h"
 #include "util/status.h"
@@ -34,14 +35,13 @@ void LogToStandardError(const std::string& line) {
   logger.info("{}", line);
 }
 
-std::shared_ptr<grpc::Channel> Connect(const std::string& address) {
+grpc::ChannelArguments Arguments() {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(-1);
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);  // A connection of its own.
   // gRPC's defaults, from one second to two minutes, would outlast our resends.
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
-  return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
+  return arguments;
 }
 
 void Fill(Outcome& outcome, const v1::CommitResponse& response) {
@@ -67,21 +67,22 @@ class Client::Connection {
  public:
   explicit Connection(ClientOptions options)
       : options_(std::move(options)),
-        stub_(v1::CatalogService::NewStub(Connect(options_.address))) {
+        stub_(v1::CatalogService::NewStub(Connect(options_, Arguments()))) {
     if (!options_.log) options_.log = LogToStandardError;
   }
 
   const ClientOptions& options() const { return options_; }
   Stub& stub() const { return *stub_; }
 
-  void SetDeadline(grpc::ClientContext& call) const {
+  void Prepare(grpc::ClientContext& call) const {
+    AddToken(options_, call);
     call.set_deadline(absl::ToChronoTime(absl::Now() + options_.timeout));
   }
 
   template <typename Request, typename Response>
   absl::StatusOr<Response> Call(Method<Request, Response> method, const Request& request) const {
     grpc::ClientContext call;
-    SetDeadline(call);
+    Prepare(call);
     Response response;
     RETURN_IF_ERROR(FromGrpc((stub().*method)(&call, request, &response), options_.address));
     return response;
@@ -159,7 +160,7 @@ absl::StatusOr<v1::Table> Client::PlanScan(
     const v1::PlanScanRequest& request,
     const std::function<void(v1::PlanScanResponse::Task&)>& visit) const {
   grpc::ClientContext call;
-  connection_->SetDeadline(call);
+  connection_->Prepare(call);
   const auto stream = connection_->stub().PlanScan(&call, request);
   v1::Table table;
   for (v1::PlanScanResponse message; stream->Read(&message);) {
@@ -174,6 +175,7 @@ absl::Status Client::WatchTable(v1::WatchTableRequest request,
                                 const std::function<bool(const v1::CommitInfo&)>& visit) const {
   for (int failures = 1;; ++failures) {
     grpc::ClientContext call;
+    AddToken(options(), call);
     const auto stream = connection_->stub().WatchTable(&call, request);
     bool wanted = true;
     for (v1::WatchTableResponse message; stream->Read(&message); failures = 1) {
@@ -252,6 +254,11 @@ absl::StatusOr<v1::GetStreamResponse> Client::GetStream(const v1::GetStreamReque
 absl::StatusOr<v1::GetConflictResponse> Client::GetConflict(
     const v1::GetConflictRequest& request) const {
   return connection_->Call(&Stub::GetConflict, request);
+}
+
+absl::StatusOr<v1::CheckTableResponse> Client::CheckTable(
+    const v1::CheckTableRequest& request) const {
+  return connection_->Call(&Stub::CheckTable, request);
 }
 
 }  // namespace firn

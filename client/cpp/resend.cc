@@ -1,5 +1,6 @@
 #include "client/cpp/resend.h"
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "util/text.h"
@@ -22,8 +23,12 @@ Kind Classify(const absl::Status& status, const std::optional<v1::Conflict>& con
     case absl::StatusCode::kInternal:
     case absl::StatusCode::kUnknown:
       return Kind::kUnknown;
+    case absl::StatusCode::kResourceExhausted:
+      if (wire::GetRetryDelay(status)) return Kind::kRetry;
+      // These are gRPC's own. When it is short of memory it cancels calls that are under way.
+      return absl::StrContains(status.message(), "larger than max") ? Kind::kStop : Kind::kUnknown;
     default:
-      return wire::GetRetryDelay(status) ? Kind::kRetry : Kind::kStop;
+      return Kind::kStop;
   }
 }
 

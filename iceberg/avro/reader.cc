@@ -12,6 +12,9 @@ namespace {
 
 using Kind = Node::Kind;
 
+// A manifest of 100,000 files with stats on 250 columns.
+constexpr size_t kMaxDataBytes = size_t{1} << 30;
+
 absl::string_view Take(absl::string_view& input, uint64_t size) {
   if (size > input.size()) throw Malformed("the Avro data ends early");
   const absl::string_view taken = input.substr(0, size);
@@ -146,10 +149,13 @@ FileReader::FileReader(absl::string_view contents) {
 }
 
 void FileReader::ForEachRecord(absl::FunctionRef<void(Value)> visit) const {
+  size_t bytes = 0;
   for (absl::string_view rest = blocks_; !rest.empty();) {
     const int64_t count = TakeLong(rest);
     const std::string block = DecompressAvroBlock(header_.at("avro.codec"), TakeBytes(rest));
     if (Take(rest, kSyncMarkerBytes) != sync_marker_) throw Malformed("an Avro block is damaged");
+    bytes += block.size();
+    if (bytes > kMaxDataBytes) throw Malformed("decompresses to more than 1 GiB");
     absl::string_view input = block;
     TakeItems(input, count, [&] { visit(Value(*schema_, input)); });
     if (!input.empty()) throw Malformed("an Avro block is longer than its records");

@@ -81,6 +81,6 @@ class Parser {
 
 }  // namespace
 
-NodePtr ParseSchema(absl::string_view json) { return Parser().Parse(ParseJson(json)); }
+NodePtr ParseSchema(absl::string_view json) { return Parser().Parse(ParseGivenJson(json)); }
 
 }  // namespace firn::iceberg::avro

@@ -1,6 +1,8 @@
 // The time of day, which tests can replace.
 #pragma once
 
+#include <chrono>
+
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 
@@ -11,11 +13,16 @@ class Clock {
   virtual ~Clock() = default;
   // Thread-safe. May jump either way.
   virtual absl::Time Now() const = 0;
+  // Since some fixed time. It never jumps.
+  virtual absl::Duration Uptime() const = 0;
 };
 
 class SystemClock final : public Clock {
  public:
   absl::Time Now() const override { return absl::Now(); }
+  absl::Duration Uptime() const override {
+    return absl::FromChrono(std::chrono::steady_clock::now().time_since_epoch());
+  }
 };
 
 }  // namespace firn

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -77,6 +78,24 @@ absl::StatusOr<std::string> Read(const fs::path& file, size_t max_bytes) {
     if (got > 0) filled += got;
   }
   return contents;
+}
+
+absl::StatusOr<int64_t> Size(const fs::path& file) {
+  struct stat info{};
+  if (stat(file.c_str(), &info) != 0) return LastError("find", file);
+  return info.st_size;
+}
+
+absl::Status CheckWritable(const fs::path& folder) {
+  struct statvfs disk{};
+  if (access(folder.c_str(), W_OK) == 0 && statvfs(folder.c_str(), &disk) == 0) {
+    // Some file systems have no size to tell.
+    if (disk.f_blocks == 0 || (geteuid() == 0 ? disk.f_bfree : disk.f_bavail) > 0) {
+      return absl::OkStatus();
+    }
+    errno = ENOSPC;
+  }
+  return absl::UnavailableError(LastError("write to", folder).message());
 }
 
 absl::Status Create(const fs::path& file, absl::string_view contents) {

@@ -1,6 +1,7 @@
 // Durable operations on the local file system.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -11,6 +12,11 @@ namespace firn::disk {
 
 // NOT_FOUND if there is no such file; INVALID_ARGUMENT if it is not a plain one, or is too large.
 absl::StatusOr<std::string> Read(const std::filesystem::path& file, size_t max_bytes);
+
+absl::StatusOr<int64_t> Size(const std::filesystem::path& file);
+
+// UNAVAILABLE if the folder is missing, read-only or on a full disk.
+absl::Status CheckWritable(const std::filesystem::path& folder);
 
 // Creates a file that must not exist, and its folders. The file is durable only after Sync.
 absl::Status Create(const std::filesystem::path& file, absl::string_view contents);

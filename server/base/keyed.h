@@ -5,7 +5,6 @@
 #include <string>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/synchronization/mutex.h"
 
 namespace firn {
 
@@ -15,7 +14,7 @@ template <typename T>
 class Keyed {
  public:
   std::shared_ptr<T> Hold(const std::string& key) {
-    const absl::MutexLock lock(&mutex_);
+    const std::scoped_lock lock(mutex_);
     std::weak_ptr<T>& slot = held_[key];
     std::shared_ptr<T> value = slot.lock();
     if (value == nullptr) {
@@ -29,20 +28,20 @@ class Keyed {
 
   // Null if nobody holds the key.
   std::shared_ptr<T> Find(const std::string& key) {
-    const absl::MutexLock lock(&mutex_);
+    const std::scoped_lock lock(mutex_);
     const auto found = held_.find(key);
     return found == held_.end() ? nullptr : found->second.lock();
   }
 
  private:
   void Forget(const std::string& key) {
-    const absl::MutexLock lock(&mutex_);
+    const std::scoped_lock lock(mutex_);
     const auto found = held_.find(key);
     if (found != held_.end() && found->second.expired()) held_.erase(found);
   }
 
-  absl::Mutex mutex_;
-  absl::flat_hash_map<std::string, std::weak_ptr<T>> held_ ABSL_GUARDED_BY(mutex_);
+  std::mutex mutex_;
+  absl::flat_hash_map<std::string, std::weak_ptr<T>> held_;
 };
 
 // Excludes other holders of the same key while it lives.

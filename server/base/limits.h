@@ -11,6 +11,13 @@ namespace firn::limits {
 inline constexpr int kMaxRequestBytes = 256 << 20;
 // The body of a REST request, which takes many times its size once it is parsed.
 inline constexpr size_t kMaxBodyBytes = size_t{64} << 20;
+// What is set aside for a body: parsing can take this much for a byte, and in all.
+inline constexpr size_t kMemoryPerBodyByte = 32;
+inline constexpr size_t kMaxBodyMemory = 6 * kMaxBodyBytes;
+// Past this, a new connection takes the place of the one that has been idle longest.
+inline constexpr int kMaxHttpConnections = 4096;
+// The values in a metadata file that a caller offers: about 100 MiB of it.
+inline constexpr size_t kMaxMetadataValues = 8'000'000;
 // A metadata file, manifest list or manifest, each of which is read whole.
 inline constexpr size_t kMaxFileBytes = size_t{256} << 20;
 

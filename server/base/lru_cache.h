@@ -3,11 +3,11 @@
 #include <cstddef>
 #include <list>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/synchronization/mutex.h"
 
 namespace firn {
 
@@ -19,7 +19,7 @@ class LruCache {
 
   // Null if the key is not kept.
   std::shared_ptr<const T> Find(absl::string_view key) {
-    const absl::MutexLock lock(&mutex_);
+    const std::scoped_lock lock(mutex_);
     const auto found = index_.find(key);
     if (found == index_.end()) return nullptr;
     entries_.splice(entries_.begin(), entries_, found->second);
@@ -28,7 +28,7 @@ class LruCache {
 
   std::shared_ptr<const T> Insert(std::string key, T value, size_t bytes) {
     auto shared = std::make_shared<const T>(std::move(value));
-    const absl::MutexLock lock(&mutex_);
+    const std::scoped_lock lock(mutex_);
     Remove(key);
     entries_.push_front({std::move(key), shared, bytes});
     index_.emplace(entries_.front().key, entries_.begin());
@@ -38,7 +38,7 @@ class LruCache {
   }
 
   void Erase(absl::string_view key) {
-    const absl::MutexLock lock(&mutex_);
+    const std::scoped_lock lock(mutex_);
     Remove(key);
   }
 
@@ -50,7 +50,7 @@ class LruCache {
   };
   using Position = std::list<Entry>::iterator;
 
-  void Remove(absl::string_view key) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+  void Remove(absl::string_view key) {
     if (const auto node = index_.extract(key)) {
       used_ -= node.mapped()->bytes;
       entries_.erase(node.mapped());
@@ -58,10 +58,10 @@ class LruCache {
   }
 
   const size_t budget_;
-  absl::Mutex mutex_;
-  size_t used_ ABSL_GUARDED_BY(mutex_) = 0;
-  std::list<Entry> entries_ ABSL_GUARDED_BY(mutex_);  // Most recent first.
-  absl::flat_hash_map<absl::string_view, Position> index_ ABSL_GUARDED_BY(mutex_);
+  std::mutex mutex_;
+  size_t used_ = 0;
+  std::list<Entry> entries_;  // Most recent first.
+  absl::flat_hash_map<absl::string_view, Position> index_;
 };
 
 }  // namespace firn

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "server/base/log.h"
+
 namespace firn {
 
 void Scheduler::Start(int threads, Job job) {
@@ -50,7 +52,12 @@ void Scheduler::Work() {
     due_.erase(key);
     running_.insert(key);
     lock.unlock();
-    job_(key);
+    try {
+      job_(key);
+    } catch (const std::exception& error) {
+      // Such as for want of memory. A crash would recur, as the job is resumed at each start.
+      log::Error("a background job has failed: ", error.what());
+    }
     lock.lock();
     running_.erase(key);
     changed_.notify_all();

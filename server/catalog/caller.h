@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include "server/catalog/sight.h"
+
 namespace firn::catalog {
 
 // What a door knows of a request besides its body.
@@ -12,6 +14,8 @@ struct Caller {
   std::string idempotency_key;
   // Tells a resend from another request with the same key.
   std::string digest;
+  // Null: everything.
+  const Sight* sight = nullptr;
 };
 
 }  // namespace firn::catalog

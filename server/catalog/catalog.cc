@@ -30,13 +30,19 @@ absl::StatusOr<std::unique_ptr<Catalog>> Catalog::Open(const Options& options, s
                                                        const Clock& clock) {
   RETURN_IF_ERROR(CheckFormat(store));
   auto catalog = absl::WrapUnique(new Catalog(options, store, warehouse, clock));
-  // Each of the three passes over a table that has no work for it.
-  RETURN_IF_ERROR(catalog->ForEachPending([&](const std::string& uuid) {
-    catalog->publisher_.Schedule(uuid, absl::ZeroDuration());
-    catalog->indexer_.Schedule(uuid);
-    catalog->upkeep_.SchedulePurge(uuid);
-  }));
+  RETURN_IF_ERROR(catalog->ResumeBackgroundWork());
   return catalog;
+}
+
+absl::Status Catalog::FullHealth() const {
+  RETURN_IF_ERROR(Health());
+  return context_.warehouse.Health();
+}
+
+absl::Status Catalog::Recover() {
+  if (Health().ok()) return absl::OkStatus();
+  RETURN_IF_ERROR(context_.store.Recover());
+  return ResumeBackgroundWork();  // The write that failed may have landed.
 }
 
 absl::Status Catalog::Close() {
@@ -59,6 +65,15 @@ absl::Status Catalog::ForEachPending(absl::FunctionRef<void(const std::string&)>
                                     visit(owner.table_uuid());
                                     return true;
                                   });
+}
+
+absl::Status Catalog::ResumeBackgroundWork() {
+  // Each of the three passes over a table that has no work for it.
+  return ForEachPending([&](const std::string& uuid) {
+    publisher_.Schedule(uuid, absl::ZeroDuration());
+    indexer_.Schedule(uuid);
+    upkeep_.SchedulePurge(uuid);
+  });
 }
 
 void Catalog::StopBackgroundWork() {

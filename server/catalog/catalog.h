@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "server/catalog/checker.h"
 #include "server/catalog/context.h"
 #include "server/catalog/engine_commits.h"
 #include "server/catalog/file_commits.h"
@@ -35,7 +36,12 @@ class Catalog {
   // or is never called: the next Open picks the work up.
   absl::Status Close();
 
+  // Whether file commits can be taken; and whether what needs the warehouse can be, too.
   absl::Status Health() const { return context_.store.Health(); }
+  absl::Status FullHealth() const;
+
+  // Does nothing unless the store has failed. Not for several threads at once.
+  absl::Status Recover();
 
   Namespaces& namespaces() { return namespaces_; }
   NewTables& new_tables() { return new_tables_; }
@@ -48,6 +54,7 @@ class Catalog {
   SnapshotScans& snapshot_scans() { return snapshot_scans_; }
   Outcomes& outcomes() { return context_.outcomes; }
   History& history() { return history_; }
+  Checker& checker() { return checker_; }
   Refusals& refusals() { return context_.refusals; }
   Upkeep& upkeep() { return upkeep_; }
 
@@ -57,6 +64,7 @@ class Catalog {
       : context_(options, store, warehouse, clock) {}
 
   absl::Status ForEachPending(absl::FunctionRef<void(const std::string& uuid)> visit) const;
+  absl::Status ResumeBackgroundWork();
   void StopBackgroundWork();
 
   Context context_;
@@ -74,6 +82,7 @@ class Catalog {
   Scans scans_{context_, indexer_};
   SnapshotScans snapshot_scans_{context_, indexer_, tables_};
   History history_{context_, indexer_};
+  Checker checker_{context_, indexer_, publisher_, turns_};
 };
 
 }  // namespace firn::catalog

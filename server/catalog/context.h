@@ -47,6 +47,10 @@ struct Context {
     if (const auto signal = changes.Find(uuid)) signal->Raise();
   }
 
+  OwnFiles FilesOf(std::string uuid, std::string replaces = "") const {
+    return {warehouse, store, std::move(uuid), std::move(replaces)};
+  }
+
   int64_t NowMs() const { return absl::ToUnixMillis(clock.Now()); }
 
   const Options options;
@@ -57,7 +61,7 @@ struct Context {
   Pipeline pipeline{store};
   Outcomes outcomes{store, pipeline, clock};
   Definitions definitions;
-  MetadataFiles metadata_files{warehouse};
+  MetadataFiles metadata_files{warehouse, store};
   Refusals refusals;
   Keyed<Signal> changes;  // By table UUID.
 };

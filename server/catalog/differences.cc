@@ -44,13 +44,11 @@ class Differ {
 
   absl::StatusOr<Difference> FromIndex(const TableView& table, const Manifests& after) {
     FilesById old_files;
-    RETURN_IF_ERROR(file_index::Scan(
-        table, table.head().indexed_version(),
-        [](const iceberg::Partition&) { return std::optional<std::string>(); },
-        [&](const iceberg::DataFile& file) {
-          old_files.emplace(file.id(), ToRecord(file));
-          return absl::OkStatus();
-        }));
+    RETURN_IF_ERROR(file_index::ScanAll(table, table.head().indexed_version(),
+                                        [&](const iceberg::DataFile& file) {
+                                          old_files.emplace(file.id(), ToRecord(file));
+                                          return absl::OkStatus();
+                                        }));
     return Compare(std::move(old_files), after);
   }
 
@@ -107,13 +105,14 @@ absl::StatusOr<Difference> FindDifference(Context& context, const TableView& tab
                                           const records::LogEntry& entry) {
   ASSIGN_OR_RETURN(const Definition definition,
                    context.definitions.SetBy(table, entry.definition_version()));
+  const OwnFiles files = context.FilesOf(table.uuid());
   ASSIGN_OR_RETURN(Manifests after,
-                   ListManifests(context.warehouse, *definition, entry.pointer().main_after()));
+                   ListManifests(files, *definition, entry.pointer().main_after()));
   const records::Head& head = table.head();
   // As the publisher will, if the next commit is a file commit.
   const int64_t unnumbered_rows =
       definition->format_version >= 3 ? NumberRows(after, entry.next_row_id()) : 0;
-  Differ differ(context.warehouse, *definition);
+  Differ differ(files, *definition);
   absl::StatusOr<Difference> difference = absl::DataLossError("the parent is no guide");
   if (head.last_gap_version() != head.indexed_version() && !head.has_had_duplicates() &&
       !entry.pointer().needs_full_indexing()) {

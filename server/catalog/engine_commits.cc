@@ -41,7 +41,8 @@ absl::StatusOr<Files> EngineCommits::Commit(const std::vector<TableChange>& chan
   RETURN_IF_ERROR(CheckTablesOfCommit(names));
   const EngineRequest request{changes, caller, EngineReceipts(changes)};
 
-  ASSIGN_OR_RETURN(std::optional<Files> landed, request.receipts.FindLanded(context_, tables_));
+  ASSIGN_OR_RETURN(std::optional<Files> landed,
+                   request.receipts.FindLanded(context_, tables_, caller));
   if (landed) return *std::move(landed);
   const std::optional<Advance> advance =
       changes.size() == 1 ? Advance::Of(changes.front().commit) : std::nullopt;
@@ -49,7 +50,7 @@ absl::StatusOr<Files> EngineCommits::Commit(const std::vector<TableChange>& chan
   if (!IsRefusal(applied.status())) return applied;
   if (absl::IsAborted(applied.status())) CountLosses(request);
   // What is in the way may be the same commit, sent twice at once.
-  ASSIGN_OR_RETURN(landed, request.receipts.FindLanded(context_, tables_));
+  ASSIGN_OR_RETURN(landed, request.receipts.FindLanded(context_, tables_, caller));
   if (landed) return *std::move(landed);
   log::Debug("refused a commit by ", caller.writer, ": ", applied.status().message());
   return AsUnmet(applied.status());

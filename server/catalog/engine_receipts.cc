@@ -19,17 +19,18 @@ constexpr char kMark[] = "engine:";
 struct Target {
   std::optional<TableView> table;
   std::string pointer;  // Empty if there is no such table, or it was purged.
+  std::string uuid;
 };
 
 absl::StatusOr<Target> FindTarget(const Context& context, const TableChange& change) {
   const std::string uuid = change.commit.uuid();
   const absl::StatusOr<TableView> table =
       uuid.empty() ? context.Open(change.name) : TableView::Open(context.store, uuid);
-  if (table.ok()) return Target{*table, table->head().metadata_location()};
+  if (table.ok()) return Target{*table, table->head().metadata_location(), table->uuid()};
   if (!absl::IsNotFound(table.status())) return table.status();
   ASSIGN_OR_RETURN(const auto tombstone,
                    FindRow<records::Tombstone>(context.store, keys::Tombstone(uuid)));
-  return Target{.pointer = tombstone ? tombstone->metadata_location() : ""};
+  return Target{.pointer = tombstone ? tombstone->metadata_location() : "", .uuid = uuid};
 }
 
 // Whether the metadata alone shows that all of the commit has landed.
@@ -60,7 +61,8 @@ absl::StatusOr<Evidence> FindEvidence(Context& context, const TableChange& chang
     }
   }
   // It may be older than the history that is kept, or the table may have moved in or out since.
-  const absl::StatusOr<MetadataFile> file = context.metadata_files.Load(target.pointer);
+  const absl::StatusOr<MetadataFile> file =
+      context.metadata_files.Load(target.pointer, target.uuid);
   return file.ok() && Shows(*file->metadata, change.commit) ? Evidence::kMetadata : Evidence::kNone;
 }
 
@@ -103,7 +105,7 @@ std::string EngineReceipts::IdByContent(const iceberg::TableCommit& commit) cons
 }
 
 absl::StatusOr<std::optional<std::vector<MetadataFile>>> EngineReceipts::FindLanded(
-    Context& context, Tables& tables) const {
+    Context& context, Tables& tables, const Caller& caller) const {
   std::vector<Target> targets;
   bool any_receipt = false;
   bool all_shown = true;
@@ -118,8 +120,13 @@ absl::StatusOr<std::optional<std::vector<MetadataFile>>> EngineReceipts::FindLan
   std::vector<MetadataFile> files;
   for (const Target& target : targets) {
     if (target.pointer.empty()) continue;
-    absl::StatusOr<MetadataFile> file = target.table ? tables.Load(target.table->uuid())
-                                                     : context.metadata_files.Load(target.pointer);
+    if (target.table && caller.sight != nullptr &&
+        !caller.sight->Sees(target.table->head().name())) {
+      return RenamedSince();
+    }
+    absl::StatusOr<MetadataFile> file =
+        target.table ? tables.Load(target.table->uuid())
+                     : context.metadata_files.Load(target.pointer, target.uuid);
     if (!file.ok()) {
       return absl::UnavailableError(absl::StrCat("committed, but ", file.status().message()));
     }

@@ -40,7 +40,8 @@ class EngineReceipts {
   // If the transaction has landed, the newest metadata of its tables. They may have been renamed or
   // handed over since.
   absl::StatusOr<std::optional<std::vector<MetadataFile>>> FindLanded(Context& context,
-                                                                      Tables& tables) const;
+                                                                      Tables& tables,
+                                                                      const Caller& caller) const;
 
  private:
   const std::vector<TableChange>& changes_;

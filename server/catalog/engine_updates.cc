@@ -91,7 +91,7 @@ absl::Status EngineUpdates::Attempt(const EngineRequest& request, std::vector<Pa
 absl::Status EngineUpdates::Draft(const EngineRequest& request, Part& part) {
   const iceberg::TableCommit& commit = part.change->commit;
   const TableView& table = *part.table;
-  ASSIGN_OR_RETURN(part.before, context_.metadata_files.Load(table.head().metadata_location()));
+  ASSIGN_OR_RETURN(part.before, context_.metadata_files.Load(table.head()));
   const iceberg::TableMetadata& base = *part.before.metadata;
   ASSIGN_OR_RETURN(part.commit_id, EngineReceipts::IdOf(commit, &table));
   // With a key, the client has said whether this is a resend.

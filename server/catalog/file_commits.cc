@@ -241,7 +241,7 @@ absl::Status FileCommits::CheckCanRebase(const Part& part) {
   if (head.format_version() != part.engine->format_version) {
     return Invalid("the table has been upgraded");
   }
-  ASSIGN_OR_RETURN(const MetadataFile file, context_.metadata_files.Load(head.metadata_location()));
+  ASSIGN_OR_RETURN(const MetadataFile file, context_.metadata_files.Load(head));
   if (file.metadata->FindSnapshot(part.engine->snapshot.id()) == nullptr) return absl::OkStatus();
   return Invalid("the table has a snapshot with its id");
 }

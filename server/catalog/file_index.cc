@@ -115,6 +115,13 @@ absl::Status Scan(const TableView& table, int64_t version, Skipper skip,
   }
 }
 
+absl::Status ScanAll(const TableView& table, int64_t version,
+                     absl::FunctionRef<absl::Status(iceberg::DataFile)> visit) {
+  return Scan(
+      table, version, [](const iceberg::Partition&) { return std::optional<std::string>(); },
+      visit);
+}
+
 absl::Status Add(TableEdit& table, records::File file, int64_t version) {
   const FileId id = IdOf(file);
   ASSIGN_OR_RETURN(records::PathHistory history, ReadHistory(table, id));

@@ -45,6 +45,10 @@ absl::Status Scan(const TableView& table, int64_t version, Skipper skip,
                   absl::FunctionRef<absl::Status(iceberg::DataFile)> visit,
                   const Place* from = nullptr);
 
+// Visits every live file.
+absl::Status ScanAll(const TableView& table, int64_t version,
+                     absl::FunctionRef<absl::Status(iceberg::DataFile)> visit);
+
 // These three take effect from `version`, and do nothing if they have been done already.
 absl::Status Add(TableEdit& table, records::File file, int64_t version);
 absl::Status Remove(TableEdit& table, const iceberg::FileId& id, int64_t version);

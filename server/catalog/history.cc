@@ -83,7 +83,7 @@ absl::StatusOr<v1::GetStreamResponse> History::GetStream(
 }
 
 absl::Status History::Watch(const v1::WatchTableRequest& request,
-                            Sink<v1::WatchTableResponse>& sink) {
+                            Sink<v1::WatchTableResponse>& sink, Sight& sight) {
   std::string uuid;
   int64_t position = request.after().version();
   {  // No snapshot may be held while waiting.
@@ -99,6 +99,7 @@ absl::Status History::Watch(const v1::WatchTableRequest& request,
   }
   const auto read_next = [&]() -> absl::StatusOr<v1::WatchTableResponse> {
     ASSIGN_OR_RETURN(TableView table, TableView::Open(context_.store, uuid));
+    RETURN_IF_ERROR(sight.CheckStillSees(table.head().name()));
     const int64_t newest = table.version();
     if (newest > position) table = indexer_.IndexIfPossible(table);
     if (position + 1 < table.head().oldest_version()) {

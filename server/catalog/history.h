@@ -14,8 +14,9 @@ class History {
   absl::StatusOr<v1::GetCommitResponse> GetCommit(const v1::GetCommitRequest& request);
   absl::StatusOr<v1::GetStreamResponse> GetStream(const v1::GetStreamRequest& request) const;
 
-  // Runs until the sink closes or the table is dropped. It follows the table through a rename.
-  absl::Status Watch(const v1::WatchTableRequest& request, Sink<v1::WatchTableResponse>& sink);
+  // Runs until the sink closes, or the table is dropped or out of sight. It follows a rename.
+  absl::Status Watch(const v1::WatchTableRequest& request, Sink<v1::WatchTableResponse>& sink,
+                     Sight& sight);
 
  private:
   Context& context_;

@@ -8,37 +8,6 @@
 #include "util/uuid.h"
 
 namespace firn::catalog {
-namespace {
-
-absl::Status CheckOwner(const records::Owner& owner, const std::string& location, Owners owners) {
-  if (std::ranges::count(owners, owner.table_uuid()) > 0) return absl::OkStatus();
-  return Invalid(Quoted(location), " overlaps the location of another table or view");
-}
-
-// Of the canonical `location` and of each folder above it.
-absl::Status CheckOwnersAbove(const store::Reader& reader, const std::string& location,
-                              Owners owners) {
-  for (size_t end = location.size(); end != std::string::npos && end > 0;
-       end = location.rfind('/', end - 1)) {
-    ASSIGN_OR_RETURN(const auto owner,
-                     FindRow<records::Owner>(reader, keys::Location(location.substr(0, end))));
-    if (owner) RETURN_IF_ERROR(CheckOwner(*owner, location, owners));
-  }
-  return absl::OkStatus();
-}
-
-absl::Status CheckOwnersAround(const store::Reader& reader, const std::string& location,
-                               Owners owners) {
-  RETURN_IF_ERROR(CheckOwnersAbove(reader, location, owners));
-  return ScanRows<records::Owner>(
-      reader, store::Range::Prefix(keys::Location(location)),
-      [&](absl::string_view, const records::Owner& owner) -> absl::StatusOr<bool> {
-        RETURN_IF_ERROR(CheckOwner(owner, location, owners));
-        return true;
-      });
-}
-
-}  // namespace
 
 absl::StatusOr<std::string> DefaultLocation(const Context& context, const v1::TableName& name,
                                             const std::string& uuid) {
@@ -66,13 +35,14 @@ absl::Status CheckNotInsideAnother(const Context& context, const std::string& pa
   return CheckOwnersAbove(context.store, *canonical, owners);
 }
 
-absl::Status CheckWritable(Context& context, const std::string& folder) {
+absl::Status CheckWritable(OwnFiles files, const std::string& folder) {
   // As long as the longest name that the publisher uses.
   const std::string probe = absl::StrCat(folder, "probe-", NewUuid(), NewUuid());
-  if (const absl::Status written = context.warehouse.Write(probe, ""); !written.ok()) {
+  if (const absl::Status written = files.Write(probe, ""); !written.ok()) {
+    RETURN_IF_ERROR(files.Health());  // Then it is no fault of the caller's.
     return Invalid("location: ", written.message());
   }
-  return context.warehouse.Delete(probe);
+  return files.Delete(probe);
 }
 
 absl::Status CheckWritePaths(const Context& context, const iceberg::Properties& properties,
@@ -90,7 +60,7 @@ absl::Status CheckNewLocation(Context& context, const iceberg::TableDefinition& 
                               absl::string_view replaces) {
   RETURN_IF_ERROR(CheckLocationIsFree(context, table.location, {table.uuid, replaces}));
   RETURN_IF_ERROR(CheckWritePaths(context, table.properties, {table.uuid, replaces}));
-  return CheckWritable(context, MetadataFolder(table));
+  return CheckWritable(context.FilesOf(table.uuid, std::string(replaces)), MetadataFolder(table));
 }
 
 absl::Status ClaimLocation(Transaction& transaction, const std::string& uuid,

@@ -2,15 +2,11 @@
 // nothing of another table's or view's may be there.
 #pragma once
 
-#include <initializer_list>
 #include <string>
 
 #include "server/catalog/context.h"
 
 namespace firn::catalog {
-
-// The UUIDs of the tables or views that a check is on behalf of.
-using Owners = std::initializer_list<absl::string_view>;
 
 // Below the namespace's `location` if it has one, and otherwise the warehouse. The UUID makes it
 // the table's or view's own, whatever takes the name later.
@@ -25,7 +21,7 @@ absl::Status CheckLocationIsFree(const Context& context, const std::string& loca
 absl::Status CheckNotInsideAnother(const Context& context, const std::string& path, Owners owners);
 
 // Fails unless files can be written in `folder`, which ends in a slash. On a disk this makes it.
-absl::Status CheckWritable(Context& context, const std::string& folder);
+absl::Status CheckWritable(OwnFiles files, const std::string& folder);
 
 // The same as CheckNotInsideAnother, for the properties that send a table's files elsewhere.
 absl::Status CheckWritePaths(const Context& context, const iceberg::Properties& properties,

@@ -3,6 +3,8 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
+#include "iceberg/compression.h"
+#include "iceberg/json.h"
 #include "iceberg/metadata_json.h"
 #include "server/base/limits.h"
 #include "server/base/log.h"
@@ -23,35 +25,58 @@ MetadataFile Hold(std::string location, iceberg::TableMetadata metadata) {
           std::move(json)};
 }
 
-}  // namespace
-
-absl::StatusOr<MetadataFile> MetadataFiles::Load(const std::string& location) {
-  if (const auto cached = cache_.Find(location)) return *cached;
-  // No limit: publishing may have grown the file past the one on what callers offer.
-  const absl::StatusOr<std::string> contents = warehouse_.Read(location, SIZE_MAX);
-  absl::StatusOr<iceberg::TableMetadata> parsed =
-      contents.ok() ? iceberg::ParseTableMetadata(*contents) : contents.status();
-  if (!parsed.ok()) {
-    return absl::UnavailableError(
-        absl::StrCat("metadata file ", Quoted(location), ": ", parsed.status().message()));
-  }
-  return Cache(Hold(location, *std::move(parsed)));
+void Warn(const absl::Status& status) {
+  if (!status.ok()) log::Warning(status.message());
 }
 
-absl::StatusOr<MetadataFile> MetadataFiles::Accept(const std::string& location) {
-  ASSIGN_OR_RETURN(const std::string contents, ReadOffered(warehouse_, location));
-  ASSIGN_OR_RETURN(iceberg::TableMetadata metadata,
-                   Within(iceberg::ParseTableMetadata(contents), "not valid table metadata"));
+}  // namespace
+
+absl::StatusOr<MetadataFile> MetadataFiles::Load(const std::string& location,
+                                                 const std::string& uuid) {
+  const auto cached = cache_.Find(location);
+  if (cached && cached->metadata->definition.uuid == uuid) return *cached;
+  absl::StatusOr<MetadataFile> file = Read(location, uuid);
+  if (!file.ok()) return absl::UnavailableError(file.status().message());
+  return Cache(*std::move(file));
+}
+
+absl::StatusOr<MetadataFile> MetadataFiles::Read(const std::string& location,
+                                                 const std::string& uuid) const {
+  // No limit: publishing may have grown the file past the one on what callers offer.
+  const absl::StatusOr<std::string> contents =
+      OwnFiles(warehouse_, store_, uuid).Read(location, SIZE_MAX);
+  absl::StatusOr<iceberg::TableMetadata> parsed =
+      contents.ok() ? iceberg::ParseTableMetadata(*contents) : contents.status();
+  if (parsed.ok() && parsed->definition.uuid != uuid) parsed = Invalid("it is another table's");
+  if (parsed.ok()) return Hold(location, *std::move(parsed));
+  const std::string message =
+      absl::StrCat("metadata file ", Quoted(location), ": ", parsed.status().message());
+  return absl::IsUnavailable(parsed.status()) ? absl::UnavailableError(message)
+                                              : absl::DataLossError(message);
+}
+
+absl::StatusOr<MetadataFile> MetadataFiles::Accept(const std::string& location,
+                                                   const std::string& uuid) {
+  ASSIGN_OR_RETURN(const std::string canonical, warehouse_.Canonical(location));
+  const absl::StatusOr<std::string> json = ReadOffered(warehouse_, location);
+  absl::StatusOr<iceberg::TableMetadata> parsed =
+      json.ok() ? Within(iceberg::ParseTableMetadata(*json), "not valid table metadata")
+                : json.status();
+  RETURN_IF_ERROR(
+      CheckOwnersAbove(store_, canonical, {uuid, parsed.ok() ? parsed->definition.uuid : uuid}));
+  ASSIGN_OR_RETURN(iceberg::TableMetadata metadata, std::move(parsed));
   // Not cached: if it is refused, the caller may write something else under the same name.
   cache_.Erase(location);
   return Hold(location, std::move(metadata));
 }
 
 absl::StatusOr<MetadataFile> MetadataFiles::Write(iceberg::TableMetadata metadata, int64_t version,
-                                                  std::vector<std::string> manifests) {
+                                                  std::vector<std::string> manifests,
+                                                  const std::string& replaces) {
+  OwnFiles files(warehouse_, store_, metadata.definition.uuid, replaces);
   std::string location = NewMetadataLocation(MetadataFolder(metadata.definition), version);
   MetadataFile file = Hold(std::move(location), std::move(metadata));
-  RETURN_IF_ERROR(WriteDurably(warehouse_, file.location, *file.json, std::move(manifests)));
+  RETURN_IF_ERROR(WriteDurably(files, file.location, *file.json, std::move(manifests)));
   return Cache(std::move(file));
 }
 
@@ -62,9 +87,7 @@ MetadataFile MetadataFiles::Cache(MetadataFile file) {
 
 void MetadataFiles::Discard(const std::string& location) {
   cache_.Erase(location);
-  if (const absl::Status deleted = warehouse_.Delete(location); !deleted.ok()) {
-    log::Warning(deleted.message());
-  }
+  Warn(warehouse_.Delete(location));
 }
 
 void MetadataFiles::Retire(const MetadataFile& before, const iceberg::TableMetadata& after) {
@@ -76,7 +99,8 @@ void MetadataFiles::Retire(const MetadataFile& before, const iceberg::TableMetad
   for (const auto& entry : before.metadata->metadata_log) {
     if (!logged.contains(entry.file) && absl::StartsWith(entry.file, folder) &&
         absl::EndsWith(entry.file, kOurSuffix)) {
-      Discard(entry.file);
+      cache_.Erase(entry.file);
+      Warn(OwnFiles(warehouse_, store_, after.definition.uuid).Delete(entry.file));
     }
   }
 }
@@ -85,8 +109,15 @@ absl::StatusOr<std::string> ReadOffered(warehouse::Warehouse& warehouse,
                                         const std::string& location) {
   absl::StatusOr<std::string> contents = warehouse.Read(location, limits::kMaxFileBytes);
   if (absl::IsNotFound(contents.status())) return Invalid(contents.status().message());
-  if (contents.ok()) RETURN_IF_ERROR(warehouse.Sync({&location, 1}));
-  return contents;
+  RETURN_IF_ERROR(contents.status());
+  RETURN_IF_ERROR(warehouse.Sync({&location, 1}));
+  return iceberg::Parsing([&] {
+    std::string json =
+        iceberg::IsGzip(*contents) ? iceberg::Gunzip(*contents) : *std::move(contents);
+    if (iceberg::IsGzip(json)) throw iceberg::Malformed("it is compressed twice");
+    iceberg::CheckValueCount(json, limits::kMaxMetadataValues);
+    return json;
+  });
 }
 
 absl::Status WriteDurably(warehouse::Warehouse& warehouse, const std::string& location,

@@ -6,8 +6,8 @@
 
 #include "iceberg/metadata.h"
 #include "server/base/lru_cache.h"
+#include "server/catalog/own_files.h"
 #include "server/catalog/records.pb.h"
-#include "server/warehouse/warehouse.h"
 
 namespace firn::catalog {
 
@@ -22,19 +22,28 @@ struct MetadataFile {
 // Table metadata files in the warehouse. Thread-safe.
 class MetadataFiles {
  public:
-  explicit MetadataFiles(warehouse::Warehouse& warehouse) : warehouse_(warehouse) {}
+  MetadataFiles(warehouse::Warehouse& warehouse, const store::Reader& store)
+      : warehouse_(warehouse), store_(store) {}
 
-  // The file that a pointer names. Any failure is UNAVAILABLE, as it is no fault of the caller's.
-  absl::StatusOr<MetadataFile> Load(const std::string& location);
+  // The file that the pointer of the table `uuid` names, or did. Any failure is UNAVAILABLE, as it
+  // is no fault of the caller's.
+  absl::StatusOr<MetadataFile> Load(const std::string& location, const std::string& uuid);
+  absl::StatusOr<MetadataFile> Load(const records::Head& head) {
+    return Load(head.metadata_location(), head.uuid());
+  }
+
+  // The same past the cache. DATA_LOSS if it is missing or damaged.
+  absl::StatusOr<MetadataFile> Read(const std::string& location, const std::string& uuid) const;
 
   // Reads a file that a caller offers, and makes it durable. INVALID_ARGUMENT if it is missing or
-  // is not valid metadata.
-  absl::StatusOr<MetadataFile> Accept(const std::string& location);
+  // is not valid metadata. Of a file in another table than `uuid` or its own it tells only that.
+  absl::StatusOr<MetadataFile> Accept(const std::string& location, const std::string& uuid);
 
   // Writes a new file below the table's location, numbered with the table's `version`, and makes it
   // durable together with the `manifests` that are new in it.
   absl::StatusOr<MetadataFile> Write(iceberg::TableMetadata metadata, int64_t version,
-                                     std::vector<std::string> manifests = {});
+                                     std::vector<std::string> manifests = {},
+                                     const std::string& replaces = "");
 
   // Deletes a file from Write that no pointer will ever name.
   void Discard(const std::string& location);
@@ -46,10 +55,11 @@ class MetadataFiles {
   MetadataFile Cache(MetadataFile file);
 
   warehouse::Warehouse& warehouse_;
+  const store::Reader& store_;
   LruCache<MetadataFile> cache_{size_t{64} << 20};
 };
 
-// The contents of a file that a caller names, made durable. INVALID_ARGUMENT if it is missing.
+// The JSON in a file that a caller names, made durable. INVALID_ARGUMENT if it is missing.
 absl::StatusOr<std::string> ReadOffered(warehouse::Warehouse& warehouse,
                                         const std::string& location);
 

@@ -57,12 +57,13 @@ absl::Status CheckUuidIsFree(const store::Reader& reader, const std::string& uui
   ASSIGN_OR_RETURN(const auto table, FindRow<records::Head>(reader, keys::Table(uuid).Head()));
   ASSIGN_OR_RETURN(const store::MaybeValue view, reader.Get(keys::ViewUuid(uuid)));
   if (!table && !view) return absl::OkStatus();
-  return absl::AlreadyExistsError(absl::StrCat("the UUID ", uuid, " is already registered as ",
-                                               table ? wire::ToString(table->name()) : "a view"));
+  return absl::AlreadyExistsError(
+      absl::StrCat("the UUID ", uuid, " is already registered, as a ", table ? "table" : "view"));
 }
 
 absl::StatusOr<NamePage> ListNames(const store::Reader& reader, const std::string& prefix,
-                                   int page_size, const std::string& page_token) {
+                                   int page_size, const std::string& page_token,
+                                   const std::function<bool(std::string)>& listed) {
   ASSIGN_OR_RETURN(const int limit, PageSize(page_size));
   store::Range range = store::Range::Prefix(prefix);
   // A token is the key at which its page starts.
@@ -74,6 +75,7 @@ absl::StatusOr<NamePage> ListNames(const store::Reader& reader, const std::strin
   size_t bytes = 0;
   RETURN_IF_ERROR(
       reader.Scan(range, store::Order::kAscending, [&](absl::string_view key, absl::string_view) {
+        if (listed && !listed(std::string(key.substr(prefix.size())))) return true;
         if (std::ssize(page.names) == limit || bytes >= limits::kMessageTargetBytes) {
           page.next_token = absl::WebSafeBase64Escape(key);
           return false;
@@ -86,20 +88,24 @@ absl::StatusOr<NamePage> ListNames(const store::Reader& reader, const std::strin
 }
 
 absl::StatusOr<v1::ListTablesResponse> ListMembers(const store::Store& store, Kind kind,
-                                                   const v1::ListTablesRequest& request) {
+                                                   const v1::ListTablesRequest& request,
+                                                   const Sight& sight) {
   const wire::Namespace& parent = request.namespace_();
   RETURN_IF_ERROR(CheckName(parent, "namespace"));
   ASSIGN_OR_RETURN(const auto snapshot, store.Snapshot());
   RETURN_IF_ERROR(FindNamespace(*snapshot, parent).status());
   const std::string prefix = kind == Kind::kView ? keys::ViewsIn(parent) : keys::TablesIn(parent);
+  v1::TableName member;
+  *member.mutable_namespace_() = parent;
+  const auto named = [&](std::string name) -> const v1::TableName& {
+    member.set_name(std::move(name));
+    return member;
+  };
   ASSIGN_OR_RETURN(const NamePage page,
-                   ListNames(*snapshot, prefix, request.page_size(), request.page_token()));
+                   ListNames(*snapshot, prefix, request.page_size(), request.page_token(),
+                             [&](std::string name) { return sight.Sees(named(std::move(name))); }));
   v1::ListTablesResponse response;
-  for (const std::string& name : page.names) {
-    v1::TableName& member = *response.add_tables();
-    *member.mutable_namespace_() = parent;
-    member.set_name(name);
-  }
+  for (const std::string& name : page.names) *response.add_tables() = named(name);
   response.set_next_page_token(page.next_token);
   return response;
 }

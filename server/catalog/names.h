@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
+#include "server/catalog/sight.h"
 #include "server/catalog/table_view.h"
 
 namespace firn::catalog {
@@ -33,12 +35,15 @@ struct NamePage {
   std::string next_token;
 };
 
-// One page of what follows `prefix` in the keys that start with it.
+// One page of what follows `prefix` in the keys that start with it. Not even its token tells of a
+// name that is not `listed`.
 absl::StatusOr<NamePage> ListNames(const store::Reader& reader, const std::string& prefix,
-                                   int page_size, const std::string& page_token);
+                                   int page_size, const std::string& page_token,
+                                   const std::function<bool(std::string name)>& listed = nullptr);
 
 // One page of the tables, or the views, of a namespace.
 absl::StatusOr<v1::ListTablesResponse> ListMembers(const store::Store& store, Kind kind,
-                                                   const v1::ListTablesRequest& request);
+                                                   const v1::ListTablesRequest& request,
+                                                   const Sight& sight);
 
 }  // namespace firn::catalog

@@ -48,19 +48,24 @@ absl::StatusOr<v1::GetNamespaceResponse> Namespaces::Get(
 }
 
 absl::StatusOr<v1::ListNamespacesResponse> Namespaces::List(
-    const v1::ListNamespacesRequest& request) const {
+    const v1::ListNamespacesRequest& request, const Sight& sight) const {
   ASSIGN_OR_RETURN(const auto snapshot, context_.store.Snapshot());
   if (!request.parent().empty()) {
     RETURN_IF_ERROR(CheckName(request.parent(), "parent"));
     RETURN_IF_ERROR(FindNamespace(*snapshot, request.parent()).status());
   }
-  ASSIGN_OR_RETURN(const NamePage page, ListNames(*snapshot, keys::NamespacesIn(request.parent()),
-                                                  request.page_size(), request.page_token()));
+  const auto child = [&](std::string name) {
+    wire::Namespace whole = request.parent();
+    whole.Add(std::move(name));
+    return whole;
+  };
+  ASSIGN_OR_RETURN(const NamePage page,
+                   ListNames(*snapshot, keys::NamespacesIn(request.parent()), request.page_size(),
+                             request.page_token(),
+                             [&](std::string name) { return sight.Sees(child(std::move(name))); }));
   v1::ListNamespacesResponse response;
   for (const std::string& name : page.names) {
-    v1::NamespaceName& child = *response.add_namespaces();
-    *child.mutable_namespace_() = request.parent();
-    child.add_namespace_(name);
+    *response.add_namespaces()->mutable_namespace_() = child(name);
   }
   response.set_next_page_token(page.next_token);
   return response;

@@ -12,7 +12,8 @@ class Namespaces {
   absl::StatusOr<v1::CreateNamespaceResponse> Create(const v1::CreateNamespaceRequest& request,
                                                      const Caller& caller = {});
   absl::StatusOr<v1::GetNamespaceResponse> Get(const v1::GetNamespaceRequest& request) const;
-  absl::StatusOr<v1::ListNamespacesResponse> List(const v1::ListNamespacesRequest& request) const;
+  absl::StatusOr<v1::ListNamespacesResponse> List(const v1::ListNamespacesRequest& request,
+                                                  const Sight& sight) const;
   absl::StatusOr<v1::UpdateNamespaceResponse> Update(const v1::UpdateNamespaceRequest& request,
                                                      const Caller& caller = {});
   absl::StatusOr<v1::DropNamespaceResponse> Drop(const v1::DropNamespaceRequest& request,

@@ -80,7 +80,9 @@ absl::StatusOr<NewTables::Added> NewTables::Create(const v1::TableName& name,
   absl::StatusOr<Added> added = WriteAndAdd(name, metadata, nullptr, caller);
   if (!MayHaveLanded(added.status()) && own_location) {
     // Only empty folders are left.
-    context_.warehouse.DeleteAllUnder(metadata.definition.location).IgnoreError();
+    context_.FilesOf(metadata.definition.uuid)
+        .DeleteAllUnder(metadata.definition.location)
+        .IgnoreError();
   }
   return added;
 }
@@ -95,7 +97,8 @@ absl::StatusOr<NewTables::Added> NewTables::Register(const v1::RegisterTableRequ
   RETURN_IF_ERROR(CheckPath(request.metadata_location(), "metadata_location"));
   ASSIGN_OR_RETURN(
       const MetadataFile file,
-      Within(context_.metadata_files.Accept(request.metadata_location()), "metadata_location"));
+      Within(context_.metadata_files.Accept(request.metadata_location(), replacing ? *holder : ""),
+             "metadata_location"));
   if (!replacing) return TakeOver(name, file, nullptr, caller);
   absl::StatusOr<Added> added;
   RETURN_IF_ERROR(turns_.WithCurrentMetadata(*holder, [&](const TableView& replaced) {
@@ -112,9 +115,9 @@ absl::StatusOr<NewTables::Added> NewTables::TakeOver(const v1::TableName& name,
   const iceberg::TableDefinition& definition = file.metadata->definition;
   RETURN_IF_ERROR(Within(CheckProperties(definition), "properties"));
   const std::string rival = replaced != nullptr ? replaced->uuid() : "";
+  // First, as a file that claims a table's UUID would pass for that table.
+  if (definition.uuid != rival) RETURN_IF_ERROR(CheckUuidIsFree(context_.store, definition.uuid));
   RETURN_IF_ERROR(CheckNewLocation(context_, definition, rival));
-  RETURN_IF_ERROR(Within(CheckNotInsideAnother(context_, file.location, {definition.uuid, rival}),
-                         "metadata_location"));
   if (!definition.uuid.empty()) return Add(name, file, replaced, caller);
   // Format 1 made the UUID optional.
   iceberg::TableMetadata identified = *file.metadata;
@@ -128,7 +131,9 @@ absl::StatusOr<NewTables::Added> NewTables::WriteAndAdd(const v1::TableName& nam
                                                         iceberg::TableMetadata metadata,
                                                         const TableView* replaced,
                                                         const Caller& caller) {
-  ASSIGN_OR_RETURN(const MetadataFile file, context_.metadata_files.Write(std::move(metadata), 1));
+  ASSIGN_OR_RETURN(const MetadataFile file,
+                   context_.metadata_files.Write(std::move(metadata), 1, {},
+                                                 replaced != nullptr ? replaced->uuid() : ""));
   absl::StatusOr<Added> added = Add(name, file, replaced, caller);
   if (!MayHaveLanded(added.status())) context_.metadata_files.Discard(file.location);
   return added;

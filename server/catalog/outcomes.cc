@@ -50,8 +50,8 @@ absl::Status Outcomes::Remember(Transaction& transaction, const Caller& caller,
   return absl::OkStatus();
 }
 
-absl::Status Outcomes::Trim() {
-  const int64_t cutoff = absl::ToUnixMicros(clock_.Now() - (2 * kIdempotencyLifetime));
+absl::Status Outcomes::Trim(absl::Time now) {
+  const int64_t cutoff = absl::ToUnixMicros(now - (2 * kIdempotencyLifetime));
   store::Range rest = store::Range::Prefix(keys::AllOutcomes());
   while (true) {
     std::vector<std::string> expired;

@@ -31,7 +31,7 @@ class Outcomes {
                         records::Outcome outcome = {}) const;
 
   // Deletes those that are past their time.
-  absl::Status Trim();
+  absl::Status Trim(absl::Time now);
 
  private:
   const store::Store& store_;
@@ -44,7 +44,6 @@ class Outcomes {
 bool IsRefusal(const absl::Status& status);
 
 // The outcome of a request that is answered with a metadata file.
-records::Outcome OutcomeWith(const std::string& metadata_location,
-                             const std::string& table_uuid = "");
+records::Outcome OutcomeWith(const std::string& metadata_location, const std::string& table_uuid);
 
 }  // namespace firn::catalog

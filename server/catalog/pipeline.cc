@@ -1,9 +1,9 @@
 #include "server/catalog/pipeline.h"
 
 #include <exception>
+#include <future>
 #include <utility>
 
-#include "absl/synchronization/notification.h"
 #include "util/status.h"
 
 namespace firn::catalog {
@@ -33,14 +33,10 @@ Pipeline::~Pipeline() {
 }
 
 absl::Status Pipeline::Run(absl::FunctionRef<absl::Status(Transaction&)> step) {
-  absl::Status result;
-  absl::Notification finished;
-  Submit(step, [&](absl::Status status) {
-    result = std::move(status);
-    finished.Notify();
-  });
-  finished.WaitForNotification();
-  return result;
+  const auto result = std::make_shared<std::promise<absl::Status>>();
+  std::future<absl::Status> finished = result->get_future();
+  Submit(step, [result](absl::Status status) { result->set_value(std::move(status)); });
+  return finished.get();
 }
 
 void Pipeline::Submit(Step step, Done done) {

@@ -69,7 +69,8 @@ absl::StatusOr<v1::SwapPointerResponse> PointerCommits::AttemptSwap(
 
   ASSIGN_OR_RETURN(
       const MetadataFile file,
-      Within(context_.metadata_files.Accept(request.new_metadata_location()), kNewFile));
+      Within(context_.metadata_files.Accept(request.new_metadata_location(), table.uuid()),
+             kNewFile));
   const TableDefinition& after = file.metadata->definition;
   if (after.uuid != table.uuid()) {
     return Invalid(kNewFile, ": its table-uuid is ", Quoted(after.uuid), ", not ", table.uuid());
@@ -142,8 +143,7 @@ absl::StatusOr<v1::UpdateTableResponse> PointerCommits::AttemptUpdate(
   RETURN_IF_ERROR(CheckBaseVersion(table, request.base()));
   RETURN_IF_ERROR(CheckNothingIsLost(request, table));
 
-  ASSIGN_OR_RETURN(const MetadataFile before,
-                   context_.metadata_files.Load(table.head().metadata_location()));
+  ASSIGN_OR_RETURN(const MetadataFile before, context_.metadata_files.Load(table.head()));
   iceberg::MetadataBuilder builder(*before.metadata, before.location, context_.NowMs());
   RETURN_IF_ERROR(ApplyUpdates(request, builder));
   ASSIGN_OR_RETURN(iceberg::TableMetadata metadata, Within(std::move(builder).Build(), "updates"));

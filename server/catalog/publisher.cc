@@ -9,6 +9,7 @@
 #include "iceberg/metadata_builder.h"
 #include "iceberg/snapshot_summary.h"
 #include "server/base/log.h"
+#include "server/catalog/file_index.h"
 #include "server/catalog/file_record.h"
 #include "server/catalog/manifests.h"
 
@@ -71,8 +72,10 @@ iceberg::Properties Summarize(const Run& run, const iceberg::SnapshotSummary& co
   return summary;
 }
 
+// `lost` may stand in for a parent that the metadata lacks, and has only a summary.
 absl::StatusOr<iceberg::Snapshot> WriteSnapshot(const TableView& table, const Run& run,
                                                 const iceberg::TableMetadata& metadata,
+                                                const iceberg::Snapshot* lost,
                                                 SnapshotWriter::Workspace& workspace) {
   const iceberg::Snapshot* parent = metadata.current_snapshot();
   iceberg::Snapshot snapshot{
@@ -104,7 +107,26 @@ absl::StatusOr<iceberg::Snapshot> WriteSnapshot(const TableView& table, const Ru
         return true;
       }));
   ASSIGN_OR_RETURN(snapshot.manifest_list, writer.Finish());
-  snapshot.summary = Summarize(run, counts, parent);
+  snapshot.summary = Summarize(run, counts, parent != nullptr ? parent : lost);
+  return snapshot;
+}
+
+// Those of the snapshot that was published last. Returns what the index knows of it.
+absl::StatusOr<iceberg::Snapshot> RewriteManifests(const TableView& table,
+                                                   SnapshotWriter::Workspace& workspace) {
+  const records::Head& head = table.head();
+  ASSIGN_OR_RETURN(const records::LogEntry published, table.Entry(head.published_version()));
+  iceberg::Snapshot snapshot{.id = head.published_main().snapshot_id(),
+                             .sequence_number = published.main_sequence_number()};
+  if (workspace.table.format_version >= 3) snapshot.first_row_id = published.next_row_id();
+  SnapshotWriter writer(workspace, snapshot);
+  iceberg::SnapshotSummary counts;
+  RETURN_IF_ERROR(file_index::ScanAll(table, head.published_version(), [&](iceberg::DataFile file) {
+    counts.Added(file);
+    return writer.Keep(std::move(file));
+  }));
+  RETURN_IF_ERROR(writer.FinishManifests());
+  snapshot.summary = counts.Build("append", nullptr);
   return snapshot;
 }
 
@@ -155,24 +177,43 @@ absl::StatusOr<TableView> Publisher::PublishNewest(const std::string& uuid) {
   return Publish(uuid, table.version());
 }
 
+absl::Status Publisher::Republish(const TableView& table) {
+  absl::StatusOr<MetadataFile> before =
+      context_.metadata_files.Read(table.head().metadata_location(), table.uuid());
+  if (absl::IsDataLoss(before.status())) {
+    ASSIGN_OR_RETURN(const Definition definition, context_.definitions.Newest(table));
+    before = MetadataFile{.metadata = std::make_shared<const iceberg::TableMetadata>(*definition)};
+  }
+  RETURN_IF_ERROR(before.status());
+  return PublishOn(*before, table, /*from_index=*/true);
+}
+
 absl::Status Publisher::PublishAll(const TableView& table) {
+  ASSIGN_OR_RETURN(const MetadataFile before, context_.metadata_files.Load(table.head()));
+  return PublishOn(before, table, /*from_index=*/false);
+}
+
+absl::Status Publisher::PublishOn(const MetadataFile& before, const TableView& table,
+                                  bool from_index) {
   const records::Head& head = table.head();
   ASSIGN_OR_RETURN(const Definition definition, context_.definitions.Newest(table));
-  ASSIGN_OR_RETURN(const MetadataFile before,
-                   context_.metadata_files.Load(head.metadata_location()));
   ASSIGN_OR_RETURN(std::vector<Run> runs, PlanRuns(table));
 
-  SnapshotWriter::Workspace workspace{context_.warehouse, *definition, fingerprints_,
-                                      head.has_had_duplicates()};
+  OwnFiles files = context_.FilesOf(table.uuid());
+  SnapshotWriter::Workspace workspace{files, *definition, fingerprints_, head.has_had_duplicates()};
   const absl::Cleanup discard_unseen = [&] {
     for (const std::string& file : workspace.written) context_.metadata_files.Discard(file);
   };
-  ASSIGN_OR_RETURN(workspace.manifests,
-                   ListManifests(context_.warehouse, *definition, head.published_main()));
+  std::optional<iceberg::Snapshot> lost;
+  if (from_index) {
+    ASSIGN_OR_RETURN(lost, RewriteManifests(table, workspace));
+  } else {
+    ASSIGN_OR_RETURN(workspace.manifests, ListManifests(files, *definition, head.published_main()));
+  }
   iceberg::MetadataBuilder builder(*before.metadata, before.location, context_.NowMs());
   for (Run& run : runs) {
-    ASSIGN_OR_RETURN(iceberg::Snapshot snapshot,
-                     WriteSnapshot(table, run, builder.table(), workspace));
+    ASSIGN_OR_RETURN(iceberg::Snapshot snapshot, WriteSnapshot(table, run, builder.table(),
+                                                               lost ? &*lost : nullptr, workspace));
     run.snapshot_id = snapshot.id;
     for (const std::string& json : run.last.snapshot().statistics_json()) {
       builder.SetStatistics(&iceberg::TableMetadata::statistics, {snapshot.id, json});

@@ -25,6 +25,10 @@ class Publisher {
   // The same for every commit so far.
   absl::StatusOr<TableView> PublishNewest(const std::string& uuid);
 
+  // The same, but with manifests made anew from the index, and a new metadata file if that has been
+  // lost too. The last commit must be a file commit that is not published. Call while paused.
+  absl::Status Republish(const TableView& table);
+
   // Has the table published in the background, within `delay`.
   void Schedule(const std::string& uuid, absl::Duration delay) { scheduler_.Schedule(uuid, delay); }
   void Stop() { scheduler_.Stop(); }
@@ -34,6 +38,7 @@ class Publisher {
 
  private:
   absl::Status PublishAll(const TableView& table);
+  absl::Status PublishOn(const MetadataFile& before, const TableView& table, bool from_index);
   void PublishInBackground(const std::string& uuid);
 
   Context& context_;

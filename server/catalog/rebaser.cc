@@ -113,8 +113,7 @@ absl::Status Rebaser::Rebase(const TableView& table, const iceberg::TableCommit&
                              const Caller& caller) {
   const Snapshot& snapshot = *advance.snapshot;
   RETURN_IF_ERROR(CheckShape(commit, advance));
-  ASSIGN_OR_RETURN(const MetadataFile file,
-                   context_.metadata_files.Load(table.head().metadata_location()));
+  ASSIGN_OR_RETURN(const MetadataFile file, context_.metadata_files.Load(table.head()));
   const iceberg::TableDefinition& definition = file.metadata->definition;
   RETURN_IF_ERROR(CheckOnlyMainMoved(commit, snapshot, *file.metadata));
   const Snapshot* parent =
@@ -125,8 +124,8 @@ absl::Status Rebaser::Rebase(const TableView& table, const iceberg::TableCommit&
     return Invalid("its parent is no longer known");
   }
   absl::StatusOr<Difference> difference =
-      is_orphan ? FindAppended(context_.warehouse, definition, snapshot)
-                : FindDifference(context_.warehouse, definition, parent, snapshot);
+      is_orphan ? FindAppended(context_.FilesOf(table.uuid()), definition, snapshot)
+                : FindDifference(context_.FilesOf(table.uuid()), definition, parent, snapshot);
   if (!difference.ok()) return Invalid(difference.status().message());
   if (difference->has_duplicates) return Invalid("it lists a file twice");
 

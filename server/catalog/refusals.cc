@@ -57,18 +57,19 @@ absl::Status Refusals::Refuse(const TableView& table, const conflict::Violation&
       absl::StrCat(wire::ToString(conflict.code()), ": ", conflict.explanation()));
   wire::SetConflict(status, conflict);
   log::Debug("refused a commit to ", wire::ToString(table.head().name()), ": ", status.message());
-  recent_.Insert(conflict.id(), conflict, conflict.SpaceUsedLong());
+  recent_.Insert(conflict.id(), {table.head().name(), conflict}, conflict.SpaceUsedLong());
   return status;
 }
 
-absl::StatusOr<v1::GetConflictResponse> Refusals::Get(const v1::GetConflictRequest& request) {
-  const auto conflict = recent_.Find(request.id());
-  if (conflict == nullptr) {
+absl::StatusOr<v1::GetConflictResponse> Refusals::Get(const v1::GetConflictRequest& request,
+                                                      const Sight& sight) {
+  const auto refusal = recent_.Find(request.id());
+  if (refusal == nullptr || !sight.Sees(refusal->table)) {
     return absl::NotFoundError(
         absl::StrCat("no recent conflict has the id ", Quoted(request.id())));
   }
   v1::GetConflictResponse response;
-  *response.mutable_conflict() = *conflict;
+  *response.mutable_conflict() = refusal->conflict;
   return response;
 }
 

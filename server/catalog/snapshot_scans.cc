@@ -91,7 +91,7 @@ absl::Status SnapshotScans::Cursor::Run(const v1::Predicate& predicate,
   const TaskScan tasks{*definition_, filter, visit};
   if (can_resume()) return tasks.InIndex(table_, scan_.version, from);
 
-  const warehouse::Warehouse& warehouse = owner_->context_.warehouse;
+  const OwnFiles warehouse = owner_->context_.FilesOf(scan_.table_uuid);
   ASSIGN_OR_RETURN(const MetadataFile file, owner_->tables_.Load(scan_.table_uuid));
   ASSIGN_OR_RETURN(const Snapshot* snapshot,
                    FindSnapshot(*file.metadata, scan_.target.snapshot_id.value_or(-1)));

@@ -64,6 +64,12 @@ absl::Status SnapshotWriter::Add(DataFile file) {
       {.status = EntryStatus::kAdded, .snapshot_id = snapshot_.id, .file = std::move(file)});
 }
 
+absl::Status SnapshotWriter::Keep(DataFile file) {
+  RETURN_IF_ERROR(CheckWritable(workspace_.table, file.spec_id));
+  const int64_t number = file.sequence_number;
+  return Emit({EntryStatus::kExisting, snapshot_.id, number, std::move(file)});
+}
+
 absl::Status SnapshotWriter::Remove(const std::vector<DataFile>& files) {
   if (files.empty()) return absl::OkStatus();
   std::map<Kind, std::vector<size_t>> hashes;
@@ -169,10 +175,15 @@ absl::Status SnapshotWriter::Close(Output& output) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::string> SnapshotWriter::Finish() {
+absl::Status SnapshotWriter::FinishManifests() {
   RETURN_IF_ERROR(MergeSmallManifests());
   for (auto& [kind, output] : open_) RETURN_IF_ERROR(Close(output));
   std::ranges::move(inherited_, std::back_inserter(workspace_.manifests));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> SnapshotWriter::Finish() {
+  RETURN_IF_ERROR(FinishManifests());
   std::string path = absl::StrCat(MetadataFolder(workspace_.table), "snap-", snapshot_.id, "-1-",
                                   NewUuid(), ".avro");
   RETURN_IF_ERROR(Write(

@@ -36,7 +36,11 @@ class SnapshotWriter {
   absl::Status Add(iceberg::DataFile file);
   // DATA_LOSS if the parent lacks one of them.
   absl::Status Remove(const std::vector<iceberg::DataFile>& files);
-  // Returns the location of the manifest list.
+  // A file that the snapshot has, but did not add.
+  absl::Status Keep(iceberg::DataFile file);
+
+  // Call one of these. The second also writes the manifest list, and returns its location.
+  absl::Status FinishManifests();
   absl::StatusOr<std::string> Finish();
 
  private:

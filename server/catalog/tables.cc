@@ -24,8 +24,9 @@ absl::StatusOr<v1::GetTableResponse> Tables::Get(const v1::GetTableRequest& requ
   return response;
 }
 
-absl::StatusOr<v1::ListTablesResponse> Tables::List(const v1::ListTablesRequest& request) const {
-  return ListMembers(context_.store, Kind::kTable, request);
+absl::StatusOr<v1::ListTablesResponse> Tables::List(const v1::ListTablesRequest& request,
+                                                    const Sight& sight) const {
+  return ListMembers(context_.store, Kind::kTable, request, sight);
 }
 
 absl::StatusOr<MetadataFile> Tables::Load(const v1::TableName& name) {
@@ -42,25 +43,30 @@ absl::StatusOr<MetadataFile> Tables::Load(const std::string& uuid) {
     ASSIGN_OR_RETURN(const TableView table, publisher_.PublishNewest(uuid));
     if (table.head().metadata_location() == tried) return file;
     tried = table.head().metadata_location();
-    file = context_.metadata_files.Load(tried);
+    file = context_.metadata_files.Load(table.head());
     if (file.ok()) return file;
   }
 }
 
-absl::StatusOr<MetadataFile> Tables::Reload(const records::Outcome& outcome) {
-  absl::StatusOr<MetadataFile> first = context_.metadata_files.Load(outcome.metadata_location());
+absl::StatusOr<MetadataFile> Tables::Reload(const records::Outcome& outcome, const Sight& sight) {
+  absl::StatusOr<MetadataFile> first =
+      context_.metadata_files.Load(outcome.metadata_location(), outcome.table_uuid());
   if (first.ok()) return first;
+  const absl::StatusOr<TableView> table = TableView::Open(context_.store, outcome.table_uuid());
+  if (table.ok() && !sight.Sees(table->head().name())) return RenamedSince();
   absl::StatusOr<MetadataFile> newest = Load(outcome.table_uuid());
   // NOT_FOUND would tell the caller that its request had been refused.
   return newest.ok() ? newest : first;
 }
 
 absl::StatusOr<MetadataFile> Tables::Unregister(const v1::TableName& name, const Caller& caller) {
-  RETURN_IF_ERROR(Load(name).status());  // Metadata that cannot be handed over keeps it here.
+  // Metadata that cannot be handed over keeps it here.
+  ASSIGN_OR_RETURN(const MetadataFile before, Load(name));
   v1::DropTableRequest request;
   *request.mutable_table() = name;
   ASSIGN_OR_RETURN(const v1::DropTableResponse dropped, Drop(request, caller));
-  return context_.metadata_files.Load(dropped.metadata_location());
+  return context_.metadata_files.Load(dropped.metadata_location(),
+                                      before.metadata->definition.uuid);
 }
 
 absl::StatusOr<v1::RenameTableResponse> Tables::Rename(const v1::RenameTableRequest& request,
@@ -124,7 +130,7 @@ absl::StatusOr<std::string> Tables::Remove(const v1::DropTableRequest& request,
     }
     pointer = head.metadata_location();
     RETURN_IF_ERROR(RemoveTable(table, request.purge()));
-    return context_.outcomes.Remember(transaction, caller, OutcomeWith(pointer));
+    return context_.outcomes.Remember(transaction, caller, OutcomeWith(pointer, uuid));
   }));
   return pointer;
 }

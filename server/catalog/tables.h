@@ -14,7 +14,8 @@ class Tables {
       : context_(context), publisher_(publisher), turns_(turns), upkeep_(upkeep) {}
 
   absl::StatusOr<v1::GetTableResponse> Get(const v1::GetTableRequest& request);
-  absl::StatusOr<v1::ListTablesResponse> List(const v1::ListTablesRequest& request) const;
+  absl::StatusOr<v1::ListTablesResponse> List(const v1::ListTablesRequest& request,
+                                              const Sight& sight) const;
   absl::StatusOr<v1::RenameTableResponse> Rename(const v1::RenameTableRequest& request,
                                                  const Caller& caller = {});
   absl::StatusOr<v1::DropTableResponse> Drop(const v1::DropTableRequest& request,
@@ -27,7 +28,7 @@ class Tables {
   absl::StatusOr<MetadataFile> Load(const v1::TableName& name);
   absl::StatusOr<MetadataFile> Load(const std::string& uuid);
   // The metadata that a request was answered with or, failing that file, the table's newest.
-  absl::StatusOr<MetadataFile> Reload(const records::Outcome& outcome);
+  absl::StatusOr<MetadataFile> Reload(const records::Outcome& outcome, const Sight& sight);
 
   // Drops the table, and returns the metadata that another catalog can register.
   absl::StatusOr<MetadataFile> Unregister(const v1::TableName& name, const Caller& caller);

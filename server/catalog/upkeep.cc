@@ -12,6 +12,8 @@ namespace {
 
 constexpr absl::Duration kPurgeRetryDelay = absl::Seconds(30);
 constexpr absl::Duration kLongestTrimInterval = absl::Minutes(10);
+// How far the clock may gain between two trims without having jumped.
+constexpr absl::Duration kClockSlack = absl::Seconds(2);
 // Keeps one step short, as commits wait behind it.
 constexpr int kVersionsPerStep = 200;
 
@@ -67,6 +69,7 @@ absl::Status DropOldest(TableEdit& table, const records::LogEntry& next) {
 }  // namespace
 
 Upkeep::Upkeep(Context& context) : context_(context) {
+  TrustedNow();
   purges_.Start(1, [this](const std::string& uuid) { Purge(uuid); });
   trims_.Start(1, [this](const std::string&) {
     if (const absl::Status trimmed = TrimHistory(); !trimmed.ok()) log::Warning(trimmed.message());
@@ -99,7 +102,10 @@ absl::Status Upkeep::TryPurge(const std::string& uuid) {
                    FindRow<records::Tombstone>(context_.store, keys::Tombstone(uuid)));
   if (!found || found->purge_locations().empty()) return absl::OkStatus();
   for (const std::string& location : found->purge_locations()) {
-    RETURN_IF_ERROR(context_.warehouse.DeleteAllUnder(location));
+    const absl::Status deleted = context_.FilesOf(uuid).DeleteAllUnder(location);
+    if (!absl::IsInvalidArgument(deleted)) RETURN_IF_ERROR(deleted);
+    // It has been made a link to what is not the table's, or is no longer allowed.
+    if (!deleted.ok()) log::Warning("not purging ", location, ": ", deleted.message());
   }
   return context_.pipeline.Run([&](Transaction& transaction) {
     records::Tombstone tombstone = *found;
@@ -114,7 +120,9 @@ absl::Status Upkeep::TryPurge(const std::string& uuid) {
 }
 
 absl::Status Upkeep::TrimHistory() {
-  absl::Status first_failure = context_.outcomes.Trim();
+  const absl::Time now = TrustedNow();
+  const absl::Time cutoff = now - context_.options.retention;
+  absl::Status first_failure = context_.outcomes.Trim(now);
   // A page at a time, so that no iterator pins the store's memory while tables are trimmed.
   NamePage page;
   do {
@@ -123,15 +131,28 @@ absl::Status Upkeep::TrimHistory() {
     for (const std::string& name : page.names) {
       ASSIGN_OR_RETURN(const auto owner,
                        FindRow<records::Owner>(context_.store, keys::AllTables() + name));
-      const absl::Status trimmed = owner ? Trim(owner->table_uuid()) : absl::OkStatus();
+      const absl::Status trimmed = owner ? Trim(owner->table_uuid(), cutoff) : absl::OkStatus();
       if (!absl::IsNotFound(trimmed)) first_failure.Update(Within(trimmed, "cannot trim history"));
     }
   } while (!page.next_token.empty() && !stopping_);
   return first_failure;
 }
 
-absl::Status Upkeep::Trim(const std::string& uuid) {
-  const absl::Time cutoff = context_.clock.Now() - context_.options.retention;
+// A clock that jumps ahead must not make commit ids lapse early. So it is believed only once the
+// retention time has really passed.
+absl::Time Upkeep::TrustedNow() {
+  const std::scoped_lock lock(clock_mutex_);
+  const absl::Duration uptime = context_.clock.Uptime();
+  const absl::Time start = context_.clock.Now() - uptime;
+  if (start <= trusted_start_ + kClockSlack ||
+      uptime - trusted_at_ > context_.options.retention + kLongestTrimInterval) {
+    trusted_start_ = start;
+    trusted_at_ = uptime;
+  }
+  return trusted_start_ + uptime;
+}
+
+absl::Status Upkeep::Trim(const std::string& uuid, absl::Time cutoff) {
   while (!stopping_) {
     ASSIGN_OR_RETURN(const TableView view, TableView::Open(context_.store, uuid));
     ASSIGN_OR_RETURN(const auto due, ExpiredSuccessor(view, cutoff));

@@ -25,12 +25,17 @@ class Upkeep {
 
  private:
   absl::Status TryPurge(const std::string& uuid);
-  absl::Status Trim(const std::string& uuid);
+  absl::Status Trim(const std::string& uuid, absl::Time cutoff);
+  absl::Time TrustedNow();
   void ScheduleTrim();
 
   Context& context_;
   Keyed<std::mutex> purge_locks_;
   std::atomic<bool> stopping_ = false;
+  std::mutex clock_mutex_;
+  // The time of day at an uptime of zero, as far as it is believed; and the uptime when it was.
+  absl::Time trusted_start_ = absl::InfiniteFuture();
+  absl::Duration trusted_at_;
   Scheduler purges_;
   Scheduler trims_;
 };

@@ -72,7 +72,7 @@ absl::StatusOr<Effect> Vet(Context& context, Indexer& indexer, const TableView& 
     if (drops_spec) at_risk.insert(ref.snapshot_id);
   }
   for (const int64_t id : at_risk) {
-    RETURN_IF_ERROR(CheckSpecsOfFiles(context.warehouse, next, after.FindSnapshot(id)));
+    RETURN_IF_ERROR(CheckSpecsOfFiles(context.FilesOf(table.uuid()), next, after.FindSnapshot(id)));
   }
   if (next.location != before.location) RETURN_IF_ERROR(CheckNewLocation(context, next));
   if (next.properties != before.properties) {

@@ -43,13 +43,17 @@ absl::StatusOr<View> Views::Register(const v1::TableName& name,
   RETURN_IF_ERROR(CheckName(name, "view"));
   RETURN_IF_ERROR(CheckNameIsFree(context_.store, name, Kind::kView));
   RETURN_IF_ERROR(CheckPath(metadata_location, "metadata-location"));
-  ASSIGN_OR_RETURN(const std::string contents,
-                   Within(ReadOffered(context_.warehouse, metadata_location), "metadata-location"));
-  ASSIGN_OR_RETURN(const iceberg::ViewMetadata metadata,
-                   Within(iceberg::ParseViewMetadata(contents), "not valid view metadata"));
-  RETURN_IF_ERROR(Within(CheckNotInsideAnother(context_, metadata_location, {metadata.uuid}),
-                         "metadata-location"));
-  return Save(name, nullptr, metadata, metadata_location, caller);
+  const absl::StatusOr<std::string> json =
+      Within(ReadOffered(context_.warehouse, metadata_location), "metadata-location");
+  const absl::StatusOr<iceberg::ViewMetadata> metadata =
+      json.ok() ? Within(iceberg::ParseViewMetadata(*json), "not valid view metadata")
+                : json.status();
+  // First, as any other error would tell what is in another's file.
+  RETURN_IF_ERROR(Within(
+      CheckNotInsideAnother(context_, metadata_location, {metadata.ok() ? metadata->uuid : ""}),
+      "metadata-location"));
+  RETURN_IF_ERROR(metadata.status());
+  return Save(name, nullptr, *metadata, metadata_location, caller);
 }
 
 absl::StatusOr<View> Views::Load(const v1::TableName& name) const {
@@ -58,7 +62,8 @@ absl::StatusOr<View> Views::Load(const v1::TableName& name) const {
 }
 
 absl::StatusOr<View> Views::Reload(const records::Outcome& outcome) const {
-  const auto contents = context_.warehouse.Read(outcome.metadata_location(), SIZE_MAX);
+  const auto contents =
+      context_.FilesOf(outcome.table_uuid()).Read(outcome.metadata_location(), SIZE_MAX);
   const auto metadata = contents.ok() ? iceberg::ParseViewMetadata(*contents) : contents.status();
   if (!metadata.ok()) return absl::UnavailableError(metadata.status().message());
   View view;
@@ -67,8 +72,9 @@ absl::StatusOr<View> Views::Reload(const records::Outcome& outcome) const {
   return view;
 }
 
-absl::StatusOr<v1::ListTablesResponse> Views::List(const v1::ListTablesRequest& request) const {
-  return ListMembers(context_.store, Kind::kView, request);
+absl::StatusOr<v1::ListTablesResponse> Views::List(const v1::ListTablesRequest& request,
+                                                   const Sight& sight) const {
+  return ListMembers(context_.store, Kind::kView, request, sight);
 }
 
 absl::StatusOr<View> Views::Commit(const v1::TableName& name, const iceberg::ViewCommit& commit,
@@ -90,6 +96,7 @@ absl::StatusOr<View> Views::Save(const v1::TableName& name, const View* before,
                                  const iceberg::ViewMetadata& metadata, const std::string& location,
                                  const Caller& caller) {
   RETURN_IF_ERROR(CheckSize(metadata.properties));
+  if (before == nullptr) RETURN_IF_ERROR(CheckUuidIsFree(context_.store, metadata.uuid));
   RETURN_IF_ERROR(CheckLocationIsFree(context_, metadata.location, {metadata.uuid}));
   RETURN_IF_ERROR(CheckWritePaths(context_, metadata.properties, {metadata.uuid}));
   ASSIGN_OR_RETURN(const std::string canonical, context_.warehouse.Canonical(metadata.location));
@@ -99,11 +106,12 @@ absl::StatusOr<View> Views::Save(const v1::TableName& name, const View* before,
   view.set_metadata_location(location);
   if (location.empty()) {
     const std::string folder = FolderOf(metadata);
+    OwnFiles files = context_.FilesOf(metadata.uuid);
     if (before == nullptr || !before->metadata_location().starts_with(folder)) {
-      RETURN_IF_ERROR(CheckWritable(context_, folder));
+      RETURN_IF_ERROR(CheckWritable(files, folder));
     }
     view.set_metadata_location(NewMetadataLocation(folder, metadata.current_version_id));
-    RETURN_IF_ERROR(WriteDurably(context_.warehouse, view.metadata_location(), view.json()));
+    RETURN_IF_ERROR(WriteDurably(files, view.metadata_location(), view.json()));
   }
   const absl::Status saved = context_.pipeline.Run([&](Transaction& transaction) -> absl::Status {
     RETURN_IF_ERROR(GuardNames(transaction));
@@ -119,7 +127,8 @@ absl::StatusOr<View> Views::Save(const v1::TableName& name, const View* before,
     }
     RETURN_IF_ERROR(ClaimLocation(transaction, view.uuid(), canonical, *view.mutable_locations()));
     transaction.Put(keys::View(name), view);
-    return context_.outcomes.Remember(transaction, caller, OutcomeWith(view.metadata_location()));
+    return context_.outcomes.Remember(transaction, caller,
+                                      OutcomeWith(view.metadata_location(), view.uuid()));
   });
   if (location.empty() && !MayHaveLanded(saved)) {
     context_.metadata_files.Discard(view.metadata_location());

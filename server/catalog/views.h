@@ -22,7 +22,8 @@ class Views {
   absl::StatusOr<View> Load(const v1::TableName& name) const;
   // The metadata that a request was answered with.
   absl::StatusOr<View> Reload(const records::Outcome& outcome) const;
-  absl::StatusOr<v1::ListTablesResponse> List(const v1::ListTablesRequest& request) const;
+  absl::StatusOr<v1::ListTablesResponse> List(const v1::ListTablesRequest& request,
+                                              const Sight& sight) const;
   // ABORTED if a requirement fails.
   absl::StatusOr<View> Commit(const v1::TableName& name, const iceberg::ViewCommit& commit,
                               const Caller& caller);

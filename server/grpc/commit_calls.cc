@@ -15,8 +15,6 @@ constexpr unsigned kMaxPollers = 4;
 constexpr int kAwaitedCalls = 32;
 // A larger request would keep a poller from the network for over a millisecond.
 constexpr size_t kMaxQuickBytes = 32 << 10;
-// For the commits that may block. More wait their turn.
-constexpr size_t kMaxWorkers = 1024;
 constexpr std::chrono::milliseconds kDrainPoll(1);
 
 }  // namespace
@@ -47,12 +45,13 @@ class CommitCalls::Call {
   enum class Awaited : uint8_t { kRequest, kAnswer, kDeparture };
 
   void Begin() {
-    if (bytes_.Length() > kMaxQuickBytes) {
-      OnWorker(&Call::ParseAndCommit);
-      return;
-    }
     Guarded([this] {
-      if (!Parse()) return;
+      const absl::Status known = exchange_.Authenticate(/*may_wait=*/false);
+      if (absl::IsCancelled(known) || (known.ok() && bytes_.Length() > kMaxQuickBytes)) {
+        OnWorker(&Call::AdmitAndCommit);
+        return;
+      }
+      if (!Admit(known)) return;
       owner_.commits_.TryCommit(request_, [this](catalog::FileCommits::Answer answer) {
         // A poller takes it from here, so that the pipeline can go on to its next batch.
         answer_ = std::move(answer);
@@ -66,7 +65,6 @@ class CommitCalls::Call {
     Guarded([&] { owner_.workers_.Run([this, work] { Guarded([&] { (this->*work)(); }); }); });
   }
 
-  // As gRPC does for the other RPCs.
   void Guarded(absl::FunctionRef<void()> work) {
     try {
       work();
@@ -75,34 +73,32 @@ class CommitCalls::Call {
     }
   }
 
-  // Answers a request that it cannot take.
-  bool Parse() {
-    const bool parsed =
-        grpc::SerializationTraits<v1::CommitRequest>::Deserialize(&bytes_, &request_).ok();
-    const absl::Status known = parsed ? CheckAllKnown(request_) : Invalid(kUnparsable);
-    if (!known.ok()) Finish(known);
-    return known.ok();
+  // Answers a call that may not go on. `status` is that of its authentication.
+  bool Admit(absl::Status status) {
+    if (status.ok()) status = exchange_.Enter();
+    if (status.ok()) status = exchange_.Parse(bytes_, auth::Level::kWrite, request_);
+    if (status.ok()) status = exchange_.Admit(auth::Level::kWrite, request_);
+    if (!status.ok()) Finish(status);
+    return status.ok();
   }
 
   void Commit() { Finish(owner_.commits_.Commit(request_)); }
 
-  void ParseAndCommit() {
-    if (Parse()) Commit();
+  void AdmitAndCommit() {
+    if (Admit(exchange_.Authenticate())) Commit();
   }
 
   // The call may be gone by the time that this returns.
   void Finish(const absl::StatusOr<v1::CommitResponse>& answer) {
-    if (!answer.ok()) {
-      writer_.FinishWithError(ToGrpc(answer.status()), this);
-      return;
-    }
-    const grpc::Slice bytes(answer->SerializeAsString());
-    writer_.Finish(grpc::ByteBuffer(&bytes, 1), grpc::Status::OK, this);
+    const grpc::Status status = exchange_.Conclude("Commit", answer.status());
+    answer.ok() ? writer_.Finish(Serialize(*answer), status, this)
+                : writer_.FinishWithError(status, this);
   }
 
   CommitCalls& owner_;
   grpc::ServerCompletionQueue& queue_;
   grpc::ServerContext context_;
+  Exchange exchange_{owner_.gate_, context_};
   grpc::ServerAsyncResponseWriter<grpc::ByteBuffer> writer_{&context_};
   grpc::ByteBuffer bytes_;
   google::protobuf::Arena arena_;
@@ -113,8 +109,8 @@ class CommitCalls::Call {
 };
 
 CommitCalls::CommitCalls(grpc::ServerBuilder& builder, Service& service,
-                         catalog::FileCommits& commits)
-    : service_(service), commits_(commits), workers_(kMaxWorkers) {
+                         catalog::FileCommits& commits, auth::Gate& gate)
+    : service_(service), commits_(commits), gate_(gate), workers_(gate.capacity().max_threads()) {
   queues_.resize(std::clamp(std::thread::hardware_concurrency() / 2, 1U, kMaxPollers));
   for (auto& queue : queues_) {
     queue = builder.AddCompletionQueue();

@@ -16,7 +16,8 @@ namespace firn::grpc_door {
 // busy server would spend most of its time switching between them.
 class CommitCalls {
  public:
-  CommitCalls(grpc::ServerBuilder& builder, Service& service, catalog::FileCommits& commits);
+  CommitCalls(grpc::ServerBuilder& builder, Service& service, catalog::FileCommits& commits,
+              auth::Gate& gate);
   // The server must have been shut down, or have failed to start. Waits for the calls under way.
   ~CommitCalls();
 
@@ -30,6 +31,7 @@ class CommitCalls {
 
   Service& service_;
   catalog::FileCommits& commits_;
+  auth::Gate& gate_;
   std::vector<std::unique_ptr<grpc::ServerCompletionQueue>> queues_;
   std::vector<std::thread> pollers_;
   std::atomic<int> calls_ = 0;  // Awaited or under way.

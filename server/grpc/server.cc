@@ -6,11 +6,13 @@
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/health_check_service_interface.h>
+#include <grpcpp/resource_quota.h>
 
 #include "absl/strings/match.h"
 #include "server/base/limits.h"
 #include "server/base/log.h"
 #include "server/grpc/commit_calls.h"
+#include "server/grpc/credentials.h"
 
 namespace firn::grpc_door {
 namespace {
@@ -21,34 +23,70 @@ constexpr int kMaxIdleThreads = 512;
 // Finds clients that vanished without closing their connection, and so ends their watches.
 constexpr int kKeepaliveMs = 60'000;
 
-// gRPC answers a request that protobuf cannot parse with a bare INTERNAL, which would tell a writer
-// that its commit may have landed.
-class ExplainUnparsable final : public grpc::experimental::Interceptor {
+// The buffers of all connections. Past this gRPC cancels calls, with RESOURCE_EXHAUSTED.
+constexpr size_t kMaxBufferedBytes = size_t{4} * limits::kMaxRequestBytes;
+constexpr int kMaxCallsPerConnection = 4096;
+// Room for a token with many groups.
+constexpr int kMaxMetadataBytes = 64 << 10;
+
+// Reflection is gRPC's own service, so only an interceptor can ask its callers for a token.
+class GuardReflection final : public grpc::experimental::Interceptor {
  public:
-  struct Factory final : grpc::experimental::ServerInterceptorFactoryInterface {
+  class Factory final : public grpc::experimental::ServerInterceptorFactoryInterface {
+   public:
+    explicit Factory(auth::Gate& gate) : gate_(gate) {}
+
     Interceptor* CreateServerInterceptor(grpc::experimental::ServerRpcInfo* call) override {
-      // Commit parses for itself.
-      return absl::EndsWith(call->method(), "/Commit") ? nullptr : new ExplainUnparsable;
+      if (!absl::StartsWith(call->method(), "/grpc.reflection.")) return nullptr;
+      return new GuardReflection(gate_, *call->server_context());
     }
+
+   private:
+    auth::Gate& gate_;
   };
+
+  GuardReflection(auth::Gate& gate, grpc::ServerContextBase& context)
+      : gate_(gate), context_(context) {}
 
   void Intercept(grpc::experimental::InterceptorBatchMethods* call) override {
     if (call->QueryInterceptionHookPoint(
-            grpc::experimental::InterceptionHookPoints::PRE_SEND_STATUS)) {
-      const grpc::Status status = call->GetSendStatus();
-      if (status.error_code() == grpc::INTERNAL && status.error_message().empty()) {
-        call->ModifySendStatus({grpc::INVALID_ARGUMENT, kUnparsable});
+            grpc::experimental::InterceptionHookPoints::POST_RECV_INITIAL_METADATA)) {
+      auth::Visit visit(gate_);
+      const absl::Status status = visit.Authenticate(AuthorizationOf(context_));
+      visit.Conclude("ServerReflectionInfo", context_.peer(),
+                     absl::StatusCodeToString(status.code()));
+      if (!status.ok()) {
+        grpc_call_cancel_with_status(context_.c_call(),
+                                     static_cast<grpc_status_code>(status.code()),
+                                     std::string(status.message()).c_str(), nullptr);
       }
     }
     call->Proceed();
   }
+
+ private:
+  auth::Gate& gate_;
+  grpc::ServerContextBase& context_;
 };
 
 class GrpcServer final : public Server {
  public:
-  GrpcServer(const std::string& address, catalog::Catalog& catalog) : service_(catalog) {
+  GrpcServer(const Port& port, catalog::Catalog& catalog, auth::Gate& gate)
+      : credentials_(CredentialsFor(port.tls)), service_(catalog, gate) {
     grpc::ServerBuilder builder;
-    builder.AddListeningPort(address, grpc::InsecureServerCredentials(), &port_);
+    builder.AddListeningPort(absl::StrCat(port.host, ":", port.number), credentials_, &port_);
+    const auto idle_ms = static_cast<int>(absl::ToInt64Milliseconds(port.idle_timeout));
+    builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, idle_ms);
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, idle_ms);
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMaxCallsPerConnection);
+    builder.AddChannelArgument(GRPC_ARG_MAX_METADATA_SIZE, kMaxMetadataBytes);
+    // gRPC would inflate a compressed request without any limit.
+    builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
+    builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
+    builder.AddChannelArgument(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0);
+    builder.SetResourceQuota(grpc::ResourceQuota()
+                                 .Resize(kMaxBufferedBytes)
+                                 .SetMaxThreads(static_cast<int>(gate.capacity().max_threads())));
     // By default a second server could share the port, and take half of the calls.
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMs);
@@ -57,10 +95,10 @@ class GrpcServer final : public Server {
     builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, kMaxIdleThreads);
     std::vector<std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface>>
         interceptors;
-    interceptors.push_back(std::make_unique<ExplainUnparsable::Factory>());
+    interceptors.push_back(std::make_unique<GuardReflection::Factory>(gate));
     builder.experimental().SetInterceptorCreators(std::move(interceptors));
     builder.RegisterService(&service_);
-    commit_calls_.emplace(builder, service_, catalog.file_commits());
+    commit_calls_.emplace(builder, service_, catalog.file_commits(), gate);
     server_ = builder.BuildAndStart();
     if (is_listening()) commit_calls_->Start();
   }
@@ -76,12 +114,14 @@ class GrpcServer final : public Server {
   int port() const override { return port_; }
 
   void SetServing(bool serving) override {
+    if (!serving) service_.CancelScans();
     for (const char* name : {"", v1::CatalogService::service_full_name()}) {
       server_->GetHealthCheckService()->SetServingStatus(name, serving);
     }
   }
 
  private:
+  const std::shared_ptr<grpc::ServerCredentials> credentials_;
   Service service_;
   int port_ = 0;
   std::unique_ptr<grpc::Server> server_;
@@ -90,8 +130,8 @@ class GrpcServer final : public Server {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Server>> Server::Start(const std::string& host, int port,
-                                                      catalog::Catalog& catalog) {
+absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Port& port, catalog::Catalog& catalog,
+                                                      auth::Gate& gate) {
   google::protobuf::SetLogHandler(
       [](google::protobuf::LogLevel, const char*, int, const std::string& message) {
         log::Debug("protobuf: ", message);
@@ -99,7 +139,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const std::string& host, i
   gpr_set_log_function([](gpr_log_func_args* event) { log::Debug("gRPC: ", event->message); });
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-  auto server = std::make_unique<GrpcServer>(absl::StrCat(host, ":", port), catalog);
+  auto server = std::make_unique<GrpcServer>(port, catalog, gate);
   if (!server->is_listening()) {
     return absl::UnavailableError(
         "the port is already in use, or the address is not this machine's");

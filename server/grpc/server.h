@@ -2,9 +2,9 @@
 #pragma once
 
 #include <memory>
-#include <string>
 
-#include "absl/status/statusor.h"
+#include "server/auth/gate.h"
+#include "server/base/port.h"
 
 namespace firn::catalog {
 class Catalog;
@@ -14,14 +14,15 @@ namespace firn::grpc_door {
 
 class Server {
  public:
-  // Port 0 takes any free one. `catalog` must outlive the server.
-  static absl::StatusOr<std::unique_ptr<Server>> Start(const std::string& host, int port,
-                                                       catalog::Catalog& catalog);
+  // `catalog` and `gate` must outlive the server.
+  static absl::StatusOr<std::unique_ptr<Server>> Start(const Port& port, catalog::Catalog& catalog,
+                                                       auth::Gate& gate);
   // Refuses new calls, ends watches, and waits a bounded time for the other calls.
   virtual ~Server() = default;
 
   virtual int port() const = 0;
-  // What the health service says.
+  // What the health service says. Without it scans are cancelled, so that the store can be
+  // reopened.
   virtual void SetServing(bool serving) = 0;
 };
 

@@ -2,6 +2,8 @@
 
 #include <atomic>
 #include <chrono>
+#include <optional>
+#include <sstream>
 #include <thread>
 #include <utility>
 
@@ -10,6 +12,7 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/redirect_error.hpp>
+#include <boost/asio/ssl.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/beast/core.hpp>
 #include <boost/beast/http.hpp>
@@ -17,9 +20,10 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
+#include "server/base/fetch.h"
 #include "server/base/limits.h"
 #include "server/base/workers.h"
+#include "server/http/waiting.h"
 
 namespace firn::http {
 namespace {
@@ -31,20 +35,26 @@ using asio::ip::tcp;
 using Parser = beast::http::request_parser<beast::http::string_body>;
 using Instant = std::chrono::steady_clock::time_point;
 
-// For a request to arrive, and for its answer to be taken.
-constexpr std::chrono::seconds kTimeout(120);
 // For a client that has been refused to stop sending, and read why.
 constexpr std::chrono::seconds kLingerTime(5);
 constexpr std::chrono::milliseconds kAcceptRetryDelay(100);
 constexpr std::chrono::milliseconds kDrainPoll(5);
-// Requests beyond this many wait their turn.
-constexpr size_t kMaxThreads = 256;
 // The longest names, percent-encoded, and a large token.
 constexpr uint32_t kMaxHeaderBytes = 64 << 10;
 // Beast reads no more at a time than its buffer has room for.
 constexpr size_t kReadBytes = 16 << 10;
+// Bounds the line that starts a chunk, which the header's limit does not.
+constexpr size_t kMaxBufferBytes = size_t{2} * kMaxHeaderBytes;
+// Of deflate.
+constexpr size_t kMostInflation = 1032;
 
-Request ToRequest(beast::http::request<beast::http::string_body> message) {
+std::string PeerOf(const tcp::socket& socket) {
+  std::ostringstream peer;
+  peer << socket.remote_endpoint();
+  return peer.str();
+}
+
+Request ToRequest(beast::http::request<beast::http::string_body> message, std::string peer) {
   std::string target = message.target();
   // As it is sent to a proxy.
   if (target.starts_with("http://") || target.starts_with("https://")) {
@@ -54,7 +64,8 @@ Request ToRequest(beast::http::request<beast::http::string_body> message) {
   Request request{.method = message.method_string(),
                   .path = target.substr(0, mark),
                   .query = mark == std::string::npos ? "" : target.substr(mark + 1),
-                  .body = std::move(message.body())};
+                  .body = std::move(message.body()),
+                  .peer = std::move(peer)};
   for (const auto& field : message) {
     std::string& value = request.headers[absl::AsciiStrToLower(std::string(field.name_string()))];
     absl::StrAppend(&value, value.empty() ? "" : ",", std::string(field.value()));
@@ -62,7 +73,8 @@ Request ToRequest(beast::http::request<beast::http::string_body> message) {
   return request;
 }
 
-asio::awaitable<void> Send(beast::tcp_stream& stream, Response answer, bool head, bool keep_alive) {
+template <typename Stream>
+asio::awaitable<void> Send(Stream& stream, Response answer, bool head, bool keep_alive) {
   const std::string& body = answer.kept_body ? *answer.kept_body : answer.body;
   beast::http::response<beast::http::span_body<const char>> response;
   response.result(answer.status);
@@ -73,31 +85,45 @@ asio::awaitable<void> Send(beast::tcp_stream& stream, Response answer, bool head
     response.content_length(body.size());
     if (!head) response.body() = {body.data(), body.size()};
   }
-  stream.expires_after(kTimeout);
   co_await beast::http::async_write(stream, response, use_awaitable);
 }
 
-// Reads what follows the header.
-asio::awaitable<beast::error_code> ReadBody(beast::tcp_stream& stream, beast::flat_buffer& buffer,
-                                            Parser& parser) {
-  stream.expires_after(kTimeout);
-  if (beast::iequals(parser.get()[beast::http::field::expect], "100-continue")) {
+// The most memory that the request may take, as far as is known by now.
+size_t Footprint(const Parser& parser) {
+  size_t bytes = std::max<size_t>(parser.content_length().value_or(0), parser.get().body().size());
+  if (parser.get().count(beast::http::field::content_encoding) > 0) bytes *= kMostInflation;
+  return std::min(bytes * limits::kMemoryPerBodyByte, limits::kMaxBodyMemory);
+}
+
+// Reads what follows the header, for as long as there is room for it.
+template <typename Stream>
+asio::awaitable<absl::Status> ReadBody(Stream& stream, beast::flat_buffer& buffer, Parser& parser,
+                                       Capacity::Share& share, beast::error_code& error) {
+  absl::Status room = share.TakeMemory(Footprint(parser));
+  if (room.ok() && beast::iequals(parser.get()[beast::http::field::expect], "100-continue")) {
     beast::http::response<beast::http::empty_body> go_on(beast::http::status::continue_, 11);
     co_await beast::http::async_write(stream, go_on, use_awaitable);
   }
-  beast::error_code error;
-  if (!parser.is_done()) {
-    co_await beast::http::async_read(stream, buffer, parser,
-                                     asio::redirect_error(use_awaitable, error));
+  while (room.ok() && !error && !parser.is_done()) {
+    co_await beast::http::async_read_some(stream, buffer, parser,
+                                          asio::redirect_error(use_awaitable, error));
+    room = share.TakeMemory(Footprint(parser));
   }
-  co_return error;
+  co_return room;
 }
 
 class BeastListener final : public Listener {
  public:
-  BeastListener(const std::string& host, int port, Handlers handlers)
+  BeastListener(const Port& port, Capacity& capacity, Handlers handlers)
       : handlers_(std::move(handlers)),
-        acceptor_(io_, *tcp::resolver(io_).resolve(host, std::to_string(port)).begin()),
+        capacity_(capacity),
+        tls_(port.tls),
+        timeout_(absl::ToChronoMilliseconds(port.idle_timeout)),
+        workers_(capacity.max_threads()),
+        acceptor_(io_,
+                  *tcp::resolver(io_)
+                       .resolve(std::string(Unbracketed(port.host)), std::to_string(port.number))
+                       .begin()),
         port_(acceptor_.local_endpoint().port()) {
     asio::co_spawn(io_, Accept(), asio::detached);
     thread_ = std::thread([this] { io_.run(); });
@@ -127,49 +153,92 @@ class BeastListener final : public Listener {
       beast::error_code error;
       tcp::socket socket =
           co_await acceptor_.async_accept(asio::redirect_error(use_awaitable, error));
-      if (!error) error = socket.set_option(tcp::no_delay(true), error);
-      if (!error) {
+      if (error) {
+        if (error == asio::error::no_descriptors) waiting_.CloseFirst();
+        pause.expires_after(kAcceptRetryDelay);
+        co_await pause.async_wait(use_awaitable);
+      } else if (connections_ < limits::kMaxHttpConnections || waiting_.CloseFirst()) {
         asio::co_spawn(io_, Serve(std::move(socket)), asio::detached);
-        continue;
       }
-      pause.expires_after(kAcceptRetryDelay);  // Most likely out of file descriptors.
-      co_await pause.async_wait(use_awaitable);
     }
   }
 
   // Ends with an exception, which is dropped, when the peer leaves or stalls.
   asio::awaitable<void> Serve(tcp::socket socket) {
-    beast::tcp_stream stream(std::move(socket));
-    beast::flat_buffer buffer;
+    ++connections_;
+    const absl::Cleanup gone = [this] { --connections_; };
+    socket.set_option(tcp::no_delay(true));
+    beast::tcp_stream plain(std::move(socket));
+    if (tls_ == nullptr) co_return co_await Converse(plain);
+    asio::ssl::stream<beast::tcp_stream&> secure(plain, SSL_new(tls_->current()->context.get()));
+    {
+      const Waiting::Place place(waiting_, [&] { plain.close(); });
+      plain.expires_after(timeout_);
+      co_await secure.async_handshake(asio::ssl::stream_base::server, use_awaitable);
+    }
+    co_await Converse(secure);
+    plain.expires_after(kLingerTime);
+    co_await secure.async_shutdown(use_awaitable);
+  }
+
+  template <typename Stream>
+  asio::awaitable<void> Converse(Stream& stream) {
+    beast::tcp_stream& plain = beast::get_lowest_layer(stream);
+    const std::string peer = PeerOf(plain.socket());
+    beast::flat_buffer buffer(kMaxBufferBytes);
     buffer.reserve(kReadBytes);
     for (bool keep_alive = true; keep_alive;) {
+      Waiting::Place place(waiting_, [&] { plain.close(); });
       Parser parser;
       parser.header_limit(kMaxHeaderBytes);
       parser.body_limit(limits::kMaxBodyBytes);
-      stream.expires_after(kTimeout);
+      plain.expires_after(timeout_);
       beast::error_code error;
       co_await beast::http::async_read_header(stream, buffer, parser,
                                               asio::redirect_error(use_awaitable, error));
       ++under_way_;
       const absl::Cleanup done = [this] { --under_way_; };
-      if (!error) error = co_await ReadBody(stream, buffer, parser);
-      if (error) co_return co_await Reject(stream, error);
+      std::optional<Capacity::Share> share(std::in_place, capacity_);
+      std::optional<Response> refusal;
+      if (!error && (parser.chunked() || Footprint(parser) > Capacity::kUncountedBytes)) {
+        const Request head = ToRequest(parser.get(), peer);
+        refusal = co_await OnWorker(handlers_.screen, head);
+      }
+      plain.expires_after(timeout_);
+      if (!error && !refusal) {
+        const absl::Status room = co_await ReadBody(stream, buffer, parser, *share, error);
+        if (!room.ok()) {
+          refusal = handlers_.fail(absl::IsResourceExhausted(room) ? 429 : 413, room.message());
+        }
+      }
+      if (error) refusal = Refusal(error);
+      if (error || refusal) {
+        share.reset();
+        if (refusal) co_await Reject(stream, *std::move(refusal));
+        co_return;
+      }
 
+      place.Leave();
       keep_alive = parser.keep_alive();
-      const Request request = ToRequest(parser.release());
-      Response response = co_await Answer(request);
+      Request request = ToRequest(parser.release(), peer);
+      Response response = co_await OnWorker(handlers_.answer, request);
+      std::string().swap(request.body);
+      share.reset();
       keep_alive = keep_alive && !draining_;
+      plain.expires_after(timeout_);
       co_await Send(stream, std::move(response), request.method == "HEAD", keep_alive);
     }
   }
 
-  // Runs the handler on a worker, and resumes here.
-  asio::awaitable<Response> Answer(const Request& request) {
-    Response response;
+  // Runs a handler on a worker, and resumes here.
+  template <typename Result>
+  asio::awaitable<Result> OnWorker(const std::function<Result(const Request&)>& handler,
+                                   const Request& request) {
+    Result response;
     asio::steady_timer answered(io_, Instant::max());
     workers_.Run([&] {
       try {
-        response = handlers_.answer(request);
+        response = handler(request);
       } catch (const std::exception& error) {
         response = handlers_.fail(500, error.what());
       }
@@ -180,35 +249,48 @@ class BeastListener final : public Listener {
     co_return response;
   }
 
-  asio::awaitable<void> Reject(beast::tcp_stream& stream, beast::error_code error) const {
+  // Nothing if there is nobody to tell.
+  std::optional<Response> Refusal(beast::error_code error) const {
     using enum beast::http::error;
     if (error.category() != make_error_code(body_limit).category() || error == end_of_stream ||
         error == partial_message) {
-      co_return;
+      return std::nullopt;
     }
-    Response response = handlers_.fail(400, "not HTTP: " + error.message());
     if (error == body_limit) {
-      response = handlers_.fail(
+      return handlers_.fail(
           413, absl::StrCat("the body is larger than ", limits::kMaxBodyBytes >> 20, " MiB"));
-    } else if (error == header_limit) {
-      response = handlers_.fail(
+    }
+    if (error == header_limit) {
+      return handlers_.fail(
           431, absl::StrCat("the header is larger than ", kMaxHeaderBytes >> 10, " KiB"));
     }
+    return handlers_.fail(400, "not HTTP: " + error.message());
+  }
+
+  template <typename Stream>
+  static asio::awaitable<void> Reject(Stream& stream, Response response) {
+    beast::tcp_stream& plain = beast::get_lowest_layer(stream);
+    plain.expires_after(kLingerTime);
     co_await Send(stream, std::move(response), /*head=*/false, /*keep_alive=*/false);
     // Closing with unread bytes would reset the connection, and lose the answer.
-    stream.socket().shutdown(tcp::socket::shutdown_send);
-    stream.expires_after(kLingerTime);
+    plain.socket().shutdown(tcp::socket::shutdown_send);
     std::string unread(kReadBytes, '\0');
-    while (true) co_await stream.async_read_some(asio::buffer(unread), use_awaitable);
+    while (true) co_await plain.async_read_some(asio::buffer(unread), use_awaitable);
   }
 
   const Handlers handlers_;
+  Capacity& capacity_;
+  const Reloaded<Tls>* const tls_;
+  const std::chrono::milliseconds timeout_;
   std::atomic<int> under_way_ = 0;
   std::atomic<bool> draining_ = false;
   Instant drain_deadline_;
+  // These two belong to the thread.
+  int connections_ = 0;
+  Waiting waiting_;
   asio::io_context io_{1};
   // After `io_`, so that its jobs end before the connections that they refer to.
-  Workers workers_{kMaxThreads};
+  Workers workers_;
   tcp::acceptor acceptor_;
   int port_;
   std::thread thread_;
@@ -216,11 +298,10 @@ class BeastListener final : public Listener {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Listener>> Listener::Start(const std::string& host, int port,
+absl::StatusOr<std::unique_ptr<Listener>> Listener::Start(const Port& port, Capacity& capacity,
                                                           Handlers handlers) {
-  const std::string bare(absl::StripSuffix(absl::StripPrefix(host, "["), "]"));
   try {
-    return std::make_unique<BeastListener>(bare, port, std::move(handlers));
+    return std::make_unique<BeastListener>(port, capacity, std::move(handlers));
   } catch (const boost::system::system_error& error) {
     return absl::UnavailableError(error.code().message());
   }

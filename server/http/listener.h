@@ -1,11 +1,14 @@
-// A plain HTTP/1.1 server.
+// An HTTP/1.1 server.
 #pragma once
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "server/base/capacity.h"
+#include "server/base/port.h"
 #include "server/http/message.h"
 
 namespace firn::http {
@@ -13,14 +16,16 @@ namespace firn::http {
 struct Handlers {
   // Runs on many threads at once, and may block.
   std::function<Response(const Request&)> answer;
+  // The same, before a large body is read. May refuse the request.
+  std::function<std::optional<Response>(const Request&)> screen;
   // Words the answer to what never becomes a request, or to one whose handler throws.
   std::function<Response(int status, absl::string_view reason)> fail;
 };
 
 class Listener {
  public:
-  // Port 0 takes any free one.
-  static absl::StatusOr<std::unique_ptr<Listener>> Start(const std::string& host, int port,
+  // Bodies take their memory from `capacity`, which must outlive the listener.
+  static absl::StatusOr<std::unique_ptr<Listener>> Start(const Port& port, Capacity& capacity,
                                                          Handlers handlers);
   // Drains, and closes every connection once the requests under way have had their time.
   virtual ~Listener() = default;

@@ -22,6 +22,7 @@ struct Request {
   std::string query;  // Likewise.
   Fields headers;     // Repeated ones are joined by commas.
   std::string body;
+  std::string peer;
 };
 
 struct Response {

@@ -16,14 +16,15 @@ Response Probe(const Request& request, const absl::Status& status) {
 
 }  // namespace
 
-Handlers Site(catalog::Catalog& catalog, std::function<absl::Status()> readiness) {
-  auto answer = [router = std::make_shared<rest::Router>(catalog),
-                 readiness = std::move(readiness)](const Request& request) {
+Handlers Site(catalog::Catalog& catalog, auth::Gate& gate,
+              std::function<absl::Status()> readiness) {
+  const auto router = std::make_shared<rest::Router>(catalog, gate);
+  auto answer = [router, readiness = std::move(readiness)](const Request& request) {
     if (request.path == "/healthz") return Probe(request, absl::OkStatus());
     if (request.path == "/readyz") return Probe(request, readiness());
     return router->Answer(request);
   };
-  return {std::move(answer),
+  return {std::move(answer), [router](const Request& request) { return router->Screen(request); },
           [](int status, absl::string_view reason) { return rest::Error(status, reason); }};
 }
 

@@ -1,6 +1,7 @@
 #include "server/store/rocksdb_store.h"
 
 #include <atomic>
+#include <mutex>
 
 #include <rocksdb/cache.h>
 #include <rocksdb/db.h>
@@ -9,7 +10,6 @@
 #include <rocksdb/table.h>
 
 #include "absl/strings/match.h"
-#include "absl/synchronization/mutex.h"
 #include "server/base/disk.h"
 #include "server/base/log.h"
 #include "util/status.h"
@@ -41,6 +41,8 @@ rocksdb::Options MakeOptions(rocksdb::Env* env) {
   options.level0_file_num_compaction_trigger = 6;
   // A torn last write was never acknowledged. Damage before it must not be passed over.
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
+  // Recover does that, once nothing is under way.
+  options.max_bgerror_resume_count = 0;
   options.max_open_files = 512;
   options.keep_log_file_num = 3;
   options.max_log_file_size = size_t{8} << 20;
@@ -59,7 +61,21 @@ absl::string_view View(const rocksdb::Slice& slice) { return {slice.data(), slic
 
 class RocksDbStore final : public Store {
  public:
-  explicit RocksDbStore(rocksdb::DB* db) : db_(db) {}
+  RocksDbStore(std::string folder, rocksdb::Env* env)
+      : folder_(std::move(folder)), options_(MakeOptions(env)) {}
+
+  absl::Status Open() {
+    db_.reset();
+    rocksdb::DB* db = nullptr;
+    const rocksdb::Status status = rocksdb::DB::Open(options_, folder_, &db);
+    db_.reset(db);
+    if (status.IsIOError() && absl::StrContains(status.ToString(), "While lock file")) {
+      return absl::FailedPreconditionError("it is locked: another firn-server is using it");
+    }
+    // A folder that has gone since must not pass for an empty catalog.
+    options_.create_if_missing = false;
+    return FromRocksDb(status);
+  }
 
   absl::StatusOr<MaybeValue> Get(const std::string& key) const override {
     return GetAt(nullptr, key);
@@ -70,12 +86,15 @@ class RocksDbStore final : public Store {
   }
 
   absl::StatusOr<std::unique_ptr<Reader>> Snapshot() const override {
+    const Use use(*this);
+    RETURN_IF_ERROR(Health());
     return std::make_unique<Frozen>(*this);
   }
 
   absl::Status Write(const Batch& batch) override {
     StopCounting();
-    const absl::MutexLock lock(&write_mutex_);
+    const std::scoped_lock lock(write_mutex_);
+    const Use use(*this);
     RETURN_IF_ERROR(Health());
     for (const auto& [key, expected] : batch.preconditions) {
       ASSIGN_OR_RETURN(const MaybeValue actual, Get(key));
@@ -92,22 +111,45 @@ class RocksDbStore final : public Store {
     rocksdb::WriteOptions options;
     options.sync = true;
     if (const absl::Status written = FromRocksDb(db_->Write(options, &updates)); !written.ok()) {
-      failure_ = Within(written, "the store has stopped after a failed write");
-      failed_.store(true, std::memory_order_release);
-      log::Error(failure_.message());
+      Fail(Within(written, "the store has stopped after a failed write"));
     }
     return Health();
   }
 
   absl::Status Health() const override {
-    return failed_.load(std::memory_order_acquire) ? failure_ : absl::OkStatus();
+    if (!failed_) return absl::OkStatus();
+    const std::scoped_lock lock(failure_mutex_);
+    return failure_;
+  }
+
+  absl::Status Recover() override {
+    if (!failed_ || uses_ > 0) return Health();
+    if (const absl::Status opened = Open(); !opened.ok()) {
+      Fail(Within(opened, "the store cannot be reopened"));
+      return Health();
+    }
+    failed_ = false;
+    log::Info("the store has been reopened");
+    return absl::OkStatus();
   }
 
  private:
+  // Keeps Recover from closing the database. Take it before asking for the store's health.
+  class Use {
+   public:
+    explicit Use(const RocksDbStore& store) : uses_(store.uses_) { ++uses_; }
+    Use(const Use&) = delete;
+    Use& operator=(const Use&) = delete;
+    ~Use() { --uses_; }
+
+   private:
+    std::atomic<int64_t>& uses_;
+  };
+
   class Frozen final : public Reader {
    public:
     explicit Frozen(const RocksDbStore& store)
-        : store_(store), snapshot_(store.db_->GetSnapshot()) {}
+        : use_(store), store_(store), snapshot_(store.db_->GetSnapshot()) {}
     Frozen(const Frozen&) = delete;
     Frozen& operator=(const Frozen&) = delete;
     ~Frozen() override { store_.db_->ReleaseSnapshot(snapshot_); }
@@ -121,12 +163,20 @@ class RocksDbStore final : public Store {
     }
 
    private:
+    Use use_;
     const RocksDbStore& store_;
     const rocksdb::Snapshot* snapshot_;
   };
 
+  void Fail(absl::Status failure) {
+    const std::scoped_lock lock(failure_mutex_);
+    if (!failed_.exchange(true)) log::Error(failure.message());
+    failure_ = std::move(failure);
+  }
+
   absl::StatusOr<MaybeValue> GetAt(const rocksdb::Snapshot* snapshot,
                                    const std::string& key) const {
+    const Use use(*this);
     RETURN_IF_ERROR(Health());
     rocksdb::ReadOptions options;
     options.snapshot = snapshot;
@@ -139,6 +189,7 @@ class RocksDbStore final : public Store {
 
   absl::Status ScanAt(const rocksdb::Snapshot* snapshot, const Range& range, Order order,
                       Visitor visit) const {
+    const Use use(*this);
     RETURN_IF_ERROR(Health());
     if (range.begin >= range.end) return absl::OkStatus();
     StopCounting();
@@ -157,10 +208,14 @@ class RocksDbStore final : public Store {
     return FromRocksDb(row->status());
   }
 
+  const std::string folder_;
+  rocksdb::Options options_;
   std::unique_ptr<rocksdb::DB> db_;
-  absl::Mutex write_mutex_;
+  std::mutex write_mutex_;
+  mutable std::atomic<int64_t> uses_ = 0;
   std::atomic<bool> failed_ = false;
-  absl::Status failure_;  // Set once, before `failed_`.
+  mutable std::mutex failure_mutex_;
+  absl::Status failure_;
 };
 
 }  // namespace
@@ -168,13 +223,9 @@ class RocksDbStore final : public Store {
 absl::StatusOr<std::unique_ptr<Store>> OpenRocksDb(const std::filesystem::path& folder,
                                                    rocksdb::Env* env) {
   RETURN_IF_ERROR(disk::CreateFolders(folder));
-  rocksdb::DB* db = nullptr;
-  const rocksdb::Status status = rocksdb::DB::Open(MakeOptions(env), folder, &db);
-  if (status.IsIOError() && absl::StrContains(status.ToString(), "While lock file")) {
-    return absl::FailedPreconditionError("it is locked: another firn-server is using it");
-  }
-  RETURN_IF_ERROR(FromRocksDb(status));
-  return std::make_unique<RocksDbStore>(db);
+  auto store = std::make_unique<RocksDbStore>(folder, env);
+  RETURN_IF_ERROR(store->Open());
+  return store;
 }
 
 }  // namespace firn::store

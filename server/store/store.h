@@ -59,6 +59,9 @@ class Store : public Reader {
 
   // Not OK while the store refuses all work.
   virtual absl::Status Health() const = 0;
+
+  // Tries to end that, and settles the write that failed. Not for several threads at once.
+  virtual absl::Status Recover() = 0;
 };
 
 }  // namespace firn::store

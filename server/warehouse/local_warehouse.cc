@@ -46,6 +46,11 @@ bool Holds(const fs::path& outer, const fs::path& inner) {
   return std::ranges::mismatch(outer, inner).in1 == outer.end();
 }
 
+bool IsFolder(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_directory(path, ignored);
+}
+
 absl::Status Deleted(const fs::path& path, const std::error_code& error) {
   if (!error) return absl::OkStatus();
   return absl::UnavailableError(
@@ -55,7 +60,9 @@ absl::Status Deleted(const fs::path& path, const std::error_code& error) {
 class LocalWarehouse final : public Warehouse {
  public:
   LocalWarehouse(std::string root, std::vector<fs::path> roots, fs::path off_limits)
-      : root_(std::move(root)), roots_(std::move(roots)), off_limits_(std::move(off_limits)) {}
+      : root_(std::move(root)), roots_(std::move(roots)), off_limits_(std::move(off_limits)) {
+    std::ranges::copy_if(roots_, std::back_inserter(found_roots_), IsFolder);
+  }
 
   const std::string& root() const override { return root_; }
 
@@ -65,38 +72,57 @@ class LocalWarehouse final : public Warehouse {
   }
 
   absl::StatusOr<std::string> Read(absl::string_view location, size_t max_bytes) const override {
-    ASSIGN_OR_RETURN(const fs::path path, Resolve(location));
+    ASSIGN_OR_RETURN(const fs::path path, Reach(location));
     return disk::Read(path, max_bytes);
   }
 
+  absl::StatusOr<int64_t> Size(absl::string_view location) const override {
+    ASSIGN_OR_RETURN(const fs::path path, Reach(location));
+    return disk::Size(path);
+  }
+
   absl::Status Write(absl::string_view location, absl::string_view contents) override {
-    ASSIGN_OR_RETURN(const fs::path path, Resolve(location));
+    ASSIGN_OR_RETURN(const fs::path path, Reach(location));
     return disk::Create(path, contents);
   }
 
   absl::Status Sync(std::span<const std::string> locations) override {
     std::vector<fs::path> paths;
     for (const std::string& location : locations) {
-      ASSIGN_OR_RETURN(paths.emplace_back(), Resolve(location));
+      ASSIGN_OR_RETURN(paths.emplace_back(), Reach(location));
     }
     return disk::Sync(paths);
   }
 
   absl::Status Delete(absl::string_view location) override {
-    ASSIGN_OR_RETURN(const fs::path path, Resolve(location));
+    ASSIGN_OR_RETURN(const fs::path path, Reach(location));
     std::error_code error;
     fs::remove(path, error);
     return Deleted(path, error);
   }
 
   absl::Status DeleteAllUnder(absl::string_view location) override {
-    ASSIGN_OR_RETURN(const fs::path path, Resolve(location));
+    ASSIGN_OR_RETURN(const fs::path path, Reach(location));
     std::error_code error;
     fs::remove_all(path, error);
     return Deleted(path, error);
   }
 
+  absl::Status Health() const override {
+    return Within(disk::CheckWritable(roots_.front()), "the warehouse is not usable");
+  }
+
  private:
+  absl::StatusOr<fs::path> Reach(absl::string_view location) const {
+    ASSIGN_OR_RETURN(fs::path path, Resolve(location));
+    for (const fs::path& root : found_roots_) {
+      if (!Holds(root, path) || IsFolder(root)) continue;
+      return absl::UnavailableError(
+          absl::StrCat("the warehouse folder ", Quoted(root.native()), " is gone"));
+    }
+    return path;
+  }
+
   absl::StatusOr<fs::path> Resolve(absl::string_view location) const {
     ASSIGN_OR_RETURN(const fs::path given, ToPath(location));
     if (given.is_relative() || std::ranges::count(given, fs::path("..")) > 0) {
@@ -116,7 +142,8 @@ class LocalWarehouse final : public Warehouse {
   }
 
   std::string root_;
-  std::vector<fs::path> roots_;  // The warehouse first.
+  std::vector<fs::path> roots_;        // The warehouse first.
+  std::vector<fs::path> found_roots_;  // Those that were there at the start.
   fs::path off_limits_;
 };
 

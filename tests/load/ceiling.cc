@@ -121,7 +121,7 @@ void Load(const std::string& port, int writers, double seconds) {
   for (const double length : {1.0, seconds}) {  // The first warms up.
     latencies = {};
     bench::Phase phase(length, 0);
-    FIRN_CHECK((bench::Pump{"127.0.0.1:" + port, writers, fill, settle}.Run(phase).ok()));
+    FIRN_CHECK((bench::Pump{{"127.0.0.1:" + port}, writers, fill, settle}.Run(phase).ok()));
   }
   const auto millis = [&](double share) {
     return absl::ToDoubleMilliseconds(latencies.Quantile(share));

@@ -1,7 +1,6 @@
 """Firn and its baselines, each started afresh on loopback, and one measurement of each."""
 
 import json
-import re
 import subprocess
 import tempfile
 import time
@@ -50,12 +49,6 @@ def on_new_firn(workload, seconds, **flags):
     with firn() as server:
         where = {"url": server.rest.uri} if workload.startswith("rest") else {"server": server}
         return bench(workload, seconds, **where, **flags)
-
-
-def resident_mib(server):
-    """The most that it has had."""
-    status = Path(f"/proc/{server.process.pid}/status").read_text()
-    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
 
 
 def restart_ms(server):

@@ -107,7 +107,7 @@ def catalog(options):
                 )
             with rigs.firn() as idle:
                 time.sleep(1)
-                yield figures | {"idle": rigs.resident_mib(idle)}
+                yield figures | {"idle": idle.peak_mib()}
 
 
 def soak(options):
@@ -116,7 +116,7 @@ def soak(options):
             run = rigs.bench("hot-append", options.soak_minutes * 60, server, keep=True)
             rates = run["each_second"][: options.soak_minutes * 60]
             minutes = {"first minute": sum(rates[:60]) / 60, "last minute": sum(rates[-60:]) / 60}
-            yield minutes | {"resident": rigs.resident_mib(server)}
+            yield minutes | {"resident": server.peak_mib()}
 
 
 def stock_run(client, settings, java, writers, seconds):

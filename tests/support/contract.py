@@ -2,12 +2,13 @@
 
 import importlib
 import multiprocessing
+import os
 from pathlib import Path
 
 import grpc_tools.protoc
 
 ROOT = Path(__file__).resolve().parents[2]
-BIN = ROOT / "build" / "bin"
+BIN = ROOT / os.environ.get("FIRN_BUILD", "build") / "bin"
 
 
 def _compile():

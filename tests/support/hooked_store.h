@@ -22,6 +22,7 @@ class HookedStore final : public store::Store {
   }
   absl::StatusOr<std::unique_ptr<Reader>> Snapshot() const override { return real_->Snapshot(); }
   absl::Status Health() const override { return real_->Health(); }
+  absl::Status Recover() override { return real_->Recover(); }
   absl::Status Write(const store::Batch& batch) override {
     return hook ? hook(batch) : real_->Write(batch);
   }

@@ -42,11 +42,11 @@ def junit(name, server, temporary):
 class Driver:
     """Driver.java, on the REST catalog at `uri`. A `table` of None is one of the library's own."""
 
-    def __init__(self, uri=None):
+    def __init__(self, uri=None, *jvm_flags):
         listing = BUILD / "classpath"
         maven("test-compile", "dependency:build-classpath", f"-Dmdep.outputFile={listing}")
         options = ["-cp", f"{BUILD / 'test-classes'}:{listing.read_text()}"]
-        command = ["java", *options, f"-Dfirn.uri={uri}", "firn.Driver"]
+        command = ["java", *jvm_flags, *options, f"-Dfirn.uri={uri}", "firn.Driver"]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         self.process = subprocess.Popen(command, text=True, **pipes)
 

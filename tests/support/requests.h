@@ -39,4 +39,13 @@ inline v1::CommitRequest Append(const std::string& path) {
   return request;
 }
 
+inline v1::CommitRequest Replace(const std::string& old_path, const std::string& new_path,
+                                 int64_t base) {
+  v1::CommitRequest request = Append(new_path);
+  request.mutable_base()->set_version(base);
+  request.mutable_change()->set_operation(v1::OPERATION_OVERWRITE);
+  request.mutable_change()->add_remove_files()->set_path(old_path);
+  return request;
+}
+
 }  // namespace firn

@@ -13,11 +13,13 @@ _snapshot_ids = itertools.count(1_000_000)
 
 
 class Rest:
-    def __init__(self, port):
+    def __init__(self, port, token=None):
         self.uri = f"http://127.0.0.1:{port}"
+        self.headers = {"Authorization": f"Bearer {token}"} if token else {}
 
     def send(self, method, path, body=None, headers=None, **options):
         url = f"{self.uri}/v1/{path}"
+        headers = self.headers | (headers or {})
         return requests.request(method, url, json=body, headers=headers, timeout=60, **options)
 
     def get(self, path, headers=None, **parameters):

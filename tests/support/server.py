@@ -1,9 +1,11 @@
 """A real firn-server process on loopback."""
 
+import os
 import re
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import grpc
 
@@ -17,6 +19,17 @@ def eventually(condition, seconds=30):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.002)
     return result
+
+
+def refusal(command, **variables):
+    """The one line with which the server refuses to start."""
+    environment = os.environ | variables
+    result = subprocess.run(
+        command, env=environment, capture_output=True, text=True, timeout=30, check=False
+    )
+    assert result.returncode > 0
+    (line,) = (result.stdout + result.stderr).splitlines()
+    return line
 
 
 class Server:
@@ -36,9 +49,9 @@ class Server:
             *self.flags,
         ]
 
-    def start(self, port=0):
+    def start(self, port=0, http_port=0, under=()):
         with self.log.open("w") as log:
-            self.process = subprocess.Popen(self.command(port), stderr=log)
+            self.process = subprocess.Popen([*under, *self.command(port, http_port)], stderr=log)
         ready = eventually(self._ready)
         self.port, self.http_port = int(ready[1]), int(ready[2])
         self.address = f"127.0.0.1:{self.port}"
@@ -53,10 +66,17 @@ class Server:
 
     def stop(self, how=signal.SIGTERM):
         self.process.send_signal(how)
-        return self.process.wait(60)
+        code = self.process.wait(60)
+        log = self.log.read_text(errors="replace")
+        assert not re.search("Sanitizer|runtime error|broken invariant", log), log[-8000:]
+        return code
 
     def kill(self):
         return self.stop(signal.SIGKILL)
+
+    def peak_mib(self):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
 
     def call(self, method, **fields):
         return getattr(self.stub, method)(getattr(pb, f"{method}Request")(**fields), timeout=60)

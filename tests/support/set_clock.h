@@ -10,10 +10,18 @@ namespace firn {
 class SetClock final : public Clock {
  public:
   absl::Time Now() const override { return absl::FromUnixSeconds(seconds_); }
-  void Move(absl::Duration by) { seconds_ += absl::ToInt64Seconds(by); }
+  absl::Duration Uptime() const override { return absl::Seconds(uptime_.load()); }
+
+  void Move(absl::Duration by) {
+    uptime_ += absl::ToInt64Seconds(by);
+    Jump(by);
+  }
+  // Sets the time of day, while no time passes.
+  void Jump(absl::Duration by) { seconds_ += absl::ToInt64Seconds(by); }
 
  private:
   std::atomic<int64_t> seconds_ = 1'700'000'000;
+  std::atomic<int64_t> uptime_ = 0;
 };
 
 }  // namespace firn

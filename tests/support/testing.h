@@ -1,7 +1,6 @@
 // What the C++ tests share.
 #pragma once
 
-#include <filesystem>
 #include <stdexcept>
 #include <string>
 
@@ -9,7 +8,7 @@
 #include <gtest/gtest.h>
 
 #include "absl/status/statusor.h"
-#include "util/uuid.h"
+#include "tests/support/temp_folder.h"
 
 namespace firn {
 
@@ -23,21 +22,5 @@ T Must(absl::StatusOr<T> result) {
   Must(result.status());
   return *std::move(result);
 }
-
-class TempFolder {
- public:
-  TempFolder() { std::filesystem::create_directories(path_); }
-  TempFolder(const TempFolder&) = delete;
-  TempFolder& operator=(const TempFolder&) = delete;
-  ~TempFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
-  }
-
-  std::string operator/(const char* name) const { return path_ / name; }
-
- private:
-  std::filesystem::path path_ = std::filesystem::temp_directory_path() / ("firn-test-" + NewUuid());
-};
 
 }  // namespace firn

@@ -17,34 +17,16 @@ namespace firn::catalog {
 namespace {
 
 // A real warehouse, with something for the test to do in the middle of a publish.
-class HookedWarehouse final : public warehouse::Warehouse {
+class HookedWarehouse final : public warehouse::Forwarding {
  public:
-  explicit HookedWarehouse(const std::string& folder)
-      : real_(Must(warehouse::OpenLocal({folder}))) {}
+  using Forwarding::Forwarding;
 
-  const std::string& root() const override { return real_->root(); }
-  absl::StatusOr<std::string> Canonical(absl::string_view location) const override {
-    return real_->Canonical(location);
-  }
-  absl::StatusOr<std::string> Read(absl::string_view location, size_t max_bytes) const override {
-    return real_->Read(location, max_bytes);
-  }
-  absl::Status Sync(std::span<const std::string> locations) override {
-    return real_->Sync(locations);
-  }
-  absl::Status Delete(absl::string_view location) override { return real_->Delete(location); }
-  absl::Status DeleteAllUnder(absl::string_view location) override {
-    return real_->DeleteAllUnder(location);
-  }
   absl::Status Write(absl::string_view location, absl::string_view contents) override {
     if (before_next_write) std::exchange(before_next_write, nullptr)();
-    return real_->Write(location, contents);
+    return Forwarding::Write(location, contents);
   }
 
   std::function<void()> before_next_write;
-
- private:
-  std::unique_ptr<Warehouse> real_;
 };
 
 class CatalogTest : public testing::Test {
@@ -62,15 +44,6 @@ class CatalogTest : public testing::Test {
     return Must(catalog_->file_commits().Commit(request)).version().version();
   }
 
-  static v1::CommitRequest Replace(const std::string& old_path, const std::string& new_path,
-                                   int64_t base) {
-    v1::CommitRequest request = Append(new_path);
-    request.mutable_base()->set_version(base);
-    request.mutable_change()->set_operation(v1::OPERATION_OVERWRITE);
-    request.mutable_change()->add_remove_files()->set_path(old_path);
-    return request;
-  }
-
   static v1::UpdateTableRequest SetProperty(const std::string& value) {
     auto request = ForTable<v1::UpdateTableRequest>();
     request.set_commit_id(NewUuid());
@@ -83,7 +56,7 @@ class CatalogTest : public testing::Test {
   // The snapshot that a reader of the pointer finds.
   iceberg::Snapshot Published() {
     const v1::Table table = Must(catalog_->tables().Get(ForTable<v1::GetTableRequest>())).table();
-    return *Must(MetadataFiles(warehouse_).Load(table.metadata_location()))
+    return *Must(MetadataFiles(warehouse_, store_).Load(table.metadata_location(), uuid_))
                 .metadata->current_snapshot();
   }
 
@@ -97,7 +70,8 @@ class CatalogTest : public testing::Test {
   TempFolder folder_;
   SetClock clock_;
   HookedStore store_{Must(store::OpenRocksDb(folder_ / "store"))};
-  HookedWarehouse warehouse_{folder_ / "warehouse"};
+  std::unique_ptr<warehouse::Warehouse> disk_ = Must(warehouse::OpenLocal({folder_ / "warehouse"}));
+  HookedWarehouse warehouse_{*disk_};
   std::unique_ptr<Catalog> catalog_ = Open(store_);
   std::string uuid_;
 };
@@ -139,6 +113,22 @@ TEST_F(CatalogTest, SnapshotsStayInOrderWhenTheClockStepsBack) {
   clock_.Move(-absl::Hours(1));
   Commit(Append("b"));
   EXPECT_GE(Published().timestamp_ms, first);
+}
+
+TEST_F(CatalogTest, AClockThatJumpsAheadForgetsNoCommitUntilTheRetentionHasPassed) {
+  Commit(Append("a"));
+  Commit(Append("b"));
+  Published();
+  const auto is_known_after_a_trim = [&] {
+    Must(catalog_->upkeep().TrimHistory());
+    return catalog_->file_commits().Commit(Append("a")).ok();
+  };
+  clock_.Jump(absl::Hours(365 * 24));
+  EXPECT_TRUE(is_known_after_a_trim());
+  clock_.Move(absl::Hours(6 * 24));
+  EXPECT_TRUE(is_known_after_a_trim());
+  clock_.Move(absl::Hours(2 * 24));
+  EXPECT_FALSE(is_known_after_a_trim());
 }
 
 TEST_F(CatalogTest, FileCommitsGoOnWhileThePublisherWrites) {
@@ -195,7 +185,7 @@ TEST_F(CatalogTest, AnIdempotencyKeyIsStoredWithItsCommitAndForgottenInTime) {
   clock_.Move(kIdempotencyLifetime);
   Must(catalog_->upkeep().TrimHistory());
   const records::Outcome first = send().value_or(records::Outcome());
-  EXPECT_EQ(Must(MetadataFiles(warehouse_).Load(first.metadata_location()))
+  EXPECT_EQ(Must(MetadataFiles(warehouse_, store_).Load(first.metadata_location(), uuid_))
                 .metadata->definition.properties.at("a"),
             "b");
   clock_.Move(2 * kIdempotencyLifetime);

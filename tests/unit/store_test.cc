@@ -91,6 +91,7 @@ TEST(RocksDbTest, AfterAFailedSyncItRefusesEverythingUntilReopened) {
   auto store = Must(OpenRocksDb(folder / "store", &disk));
   Must(store->Write({.writes = {{"a", "1"}}}));
 
+  auto snapshot = Must(store->Snapshot());
   disk.failing = true;
   EXPECT_TRUE(absl::IsUnavailable(store->Write({.writes = {{"b", "1"}}})));
   disk.failing = false;
@@ -98,9 +99,11 @@ TEST(RocksDbTest, AfterAFailedSyncItRefusesEverythingUntilReopened) {
   EXPECT_TRUE(absl::IsUnavailable(store->Write({.writes = {{"c", "1"}}})));
   EXPECT_TRUE(absl::IsUnavailable(store->Get("b").status()));
   EXPECT_FALSE(store->Health().ok());
-  store.reset();
-  store = Must(OpenRocksDb(folder / "store"));
+  EXPECT_FALSE(store->Recover().ok());  // A snapshot still reads the old database.
+  snapshot.reset();
+  Must(store->Recover());
   EXPECT_EQ(Must(store->Get("a")), "1");
+  Must(store->Write({.writes = {{"d", "1"}}}));
   EXPECT_EQ(Must(store->Get("c")), std::nullopt);
 }
 

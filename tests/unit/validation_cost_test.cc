@@ -42,6 +42,7 @@ class CountingStore final : public Counting<store::Store> {
   }
   absl::Status Write(const store::Batch& batch) override { return real->Write(batch); }
   absl::Status Health() const override { return real->Health(); }
+  absl::Status Recover() override { return real->Recover(); }
 };
 
 v1::ContentFile PositionDeletes(const std::string& path, const std::string& target, int format) {

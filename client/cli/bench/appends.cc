@@ -63,7 +63,7 @@ class Appends final : public GrpcWorkload {
       stage().tally.Succeed("append", Since(start));
       return absl::OkStatus();
     };
-    return Pump{stage().server.address, writers, fill, settle}.Run(phase);
+    return Pump{stage().server, writers, fill, settle}.Run(phase);
   }
 
   std::atomic<int64_t> turn_ = 0;

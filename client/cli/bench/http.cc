@@ -26,7 +26,8 @@ struct Http::Handle {
   std::unique_ptr<CURL, void (*)(CURL*)> curl{curl_easy_init(), curl_easy_cleanup};
 };
 
-Http::Http(const Options& options) : handle_(std::make_unique<Handle>()) {
+Http::Http(const Options& options, const std::optional<ClientTls>& tls)
+    : handle_(std::make_unique<Handle>()) {
   CURL* curl = handle_->curl.get();
   FIRN_CHECK(curl != nullptr);
   curl_slist* headers = curl_slist_append(nullptr, "Content-Type: application/json");
@@ -44,6 +45,13 @@ Http::Http(const Options& options) : handle_(std::make_unique<Handle>()) {
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, Receive);
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &body_);
   if (options.gzip) curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "gzip");
+  if (!tls) return;
+  for (auto [option, pem] : {std::pair(CURLOPT_CAINFO_BLOB, tls->roots),
+                             {CURLOPT_SSLCERT_BLOB, tls->certificate},
+                             {CURLOPT_SSLKEY_BLOB, tls->key}}) {
+    curl_blob blob{pem.data(), pem.size(), CURL_BLOB_COPY};
+    if (!pem.empty()) curl_easy_setopt(curl, option, &blob);
+  }
 }
 
 Http::~Http() = default;

@@ -6,13 +6,14 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "client/cli/bench/options.h"
+#include "firn/client.h"
 
 namespace firn::cli::bench {
 
 // One kept-alive connection, which sends the headers of `options`. Not thread-safe.
 class Http {
  public:
-  explicit Http(const Options& options);
+  Http(const Options& options, const std::optional<ClientTls>& tls);
   ~Http();
 
   // Returns the status. `json` is the body, unless it is empty.

@@ -5,6 +5,7 @@
 
 #include <grpcpp/grpcpp.h>
 
+#include "client/cpp/channel.h"
 #include "firn/v1/catalog.grpc.pb.h"
 
 namespace firn::cli::bench {
@@ -25,12 +26,10 @@ struct Writer {
 
 absl::Status Pump::Run(Phase& phase) const {
   grpc::ChannelArguments arguments;
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);
   arguments.SetInt(GRPC_ARG_MINIMAL_STACK, 1);
-  const auto stub = v1::CatalogService::NewStub(
-      grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments));
+  const auto stub = v1::CatalogService::NewStub(Connect(server, arguments));
   grpc::CompletionQueue queue;
   std::vector<Writer> all(writers);
   const auto number = [&](const Writer& writer) { return static_cast<int>(&writer - all.data()); };
@@ -42,6 +41,7 @@ absl::Status Pump::Run(Phase& phase) const {
     fill(number(writer), writer.request);
     writer.call.reset();
     writer.context = std::make_unique<grpc::ClientContext>();
+    AddToken(server, *writer.context);
     writer.call = stub->AsyncCommit(writer.context.get(), writer.request, &queue);
     writer.call->Finish(&writer.response, &writer.status, &writer);
     ++in_flight;

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <string>
-
 #include "absl/functional/function_ref.h"
 #include "client/cli/bench/phase.h"
-#include "firn/v1/catalog.pb.h"
+#include "firn/client.h"
 
 namespace firn::cli::bench {
 
@@ -14,7 +12,7 @@ struct Pump {
   // Returns when the phase is over and all calls have been answered.
   absl::Status Run(Phase& phase) const;
 
-  std::string address;
+  const ClientOptions& server;
   int writers = 1;
   // Makes a writer's next request, which holds its last one.
   absl::FunctionRef<void(int writer, v1::CommitRequest& request)> fill;

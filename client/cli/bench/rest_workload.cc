@@ -27,7 +27,9 @@ absl::Status Refusal(const char* method, const std::string& url, int status,
 }  // namespace
 
 RestWorkload::RestWorkload(const Stage& stage) : Workload(stage) {
-  for (int i = 0; i < options().writers; ++i) connections_.emplace_back(options());
+  for (int i = 0; i < options().writers; ++i) {
+    connections_.emplace_back(options(), stage.server.tls);
+  }
 }
 
 absl::Status RestWorkload::SetUp() {

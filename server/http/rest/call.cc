@@ -15,25 +15,38 @@ const std::string* Call::parameter(const std::string& key) const {
   return found == parameters.end() ? nullptr : &found->second;
 }
 
-Json Call::body() const {
+const Json& Call::body() const {
+  if (parsed_body) return *parsed_body;
   const absl::string_view encoding = request.header("content-encoding");
   const bool zipped = absl::EqualsIgnoreCase(encoding, "gzip");
   if (!zipped && !encoding.empty() && !absl::EqualsIgnoreCase(encoding, "identity")) {
     throw Malformed("Content-Encoding ", Quoted(encoding), " is not supported");
   }
-  const std::string unzipped = zipped ? iceberg::Gunzip(request.body) : "";
-  if (unzipped.size() > limits::kMaxBodyBytes) {
-    throw Malformed("the body decompresses to more than ", limits::kMaxBodyBytes >> 20, " MiB");
-  }
+  const std::string unzipped = zipped ? iceberg::Gunzip(request.body, limits::kMaxBodyBytes) : "";
   Json json = iceberg::ParseGivenJson(zipped ? unzipped : request.body);
   if (!json.is_object()) throw Malformed("the body must be a JSON object");
-  return json;
+  return parsed_body.emplace(std::move(json));
 }
 
 v1::TableName Call::Named(std::string member) const {
   v1::TableName named = name;
   named.set_name(std::move(member));
   return named;
+}
+
+absl::Status OnPath(Call& call, Level level) {
+  return call.name.name().empty() ? call.visit.Require(level, call.name.namespace_())
+                                  : call.visit.Require(level, call.name);
+}
+
+absl::Status OnNewMember(Call& call, Level level) {
+  return call.visit.Require(level, call.Named(iceberg::Required<std::string>(call.body(), "name")));
+}
+
+absl::Status OnRenamed(Call& call, Level level) {
+  const v1::RenameTableRequest rename = DecodeRename(call.body());
+  RETURN_IF_ERROR(call.visit.Require(level, rename.table()));
+  return call.visit.Require(level, rename.new_name());
 }
 
 Response Ok(const Json& body) { return {200, iceberg::Dump(body), "application/json"}; }

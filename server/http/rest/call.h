@@ -5,12 +5,14 @@
 #include <vector>
 
 #include "iceberg/json.h"
+#include "server/auth/gate.h"
 #include "server/base/lru_cache.h"
 #include "server/catalog/catalog.h"
 #include "server/http/message.h"
 
 namespace firn::http::rest {
 
+using auth::Level;
 using iceberg::Json;
 
 // The answer to a load, which holds while the catalog has the same copy of the metadata. A location
@@ -25,7 +27,7 @@ struct KeptLoad {
 struct Call {
   // Null if the query lacks it.
   const std::string* parameter(const std::string& key) const;
-  Json body() const;
+  const Json& body() const;
   // A member of the path's namespace.
   v1::TableName Named(std::string member) const;
 
@@ -33,18 +35,32 @@ struct Call {
   LruCache<std::string>& plans;  // By plan id.
   LruCache<KeptLoad>& loads;     // The last answer of each kind for a table.
   const Request& request;
+  auth::Visit& visit;
   Fields parameters;
   catalog::Caller caller;
   // From the path: a namespace, and a table or view in it.
   v1::TableName name;
   std::string plan_id;
+  mutable std::optional<Json> parsed_body;
 };
 
 using Reply = absl::StatusOr<Response>;
 
+// These ask for `level` on what a request touches: the namespace, table or view in its path; the
+// member of that namespace that its body names; or both names of a rename.
+absl::Status OnPath(Call& call, Level level);
+absl::Status OnNewMember(Call& call, Level level);
+absl::Status OnRenamed(Call& call, Level level);
+
+struct Need {
+  Level level;
+  absl::Status (*on)(Call&, Level) = OnPath;
+};
+
 struct Route {
   const char* method;
   const char* path;  // As in the spec, after `/v1/{prefix}/`.
+  Need need;
   Reply (*handle)(Call&);
   // Answers again a request that has succeeded under its Idempotency-Key. Null if it writes
   // nothing.

@@ -8,12 +8,18 @@ namespace {
 
 const char* UsualType(int status) {
   switch (status) {
+    case 401:
+      return "NotAuthorizedException";
+    case 403:
+      return "ForbiddenException";
     case 404:
       return "NotFoundException";
     case 405:
       return "UnsupportedOperationException";
     case 422:
       return "UnprocessableEntityException";
+    case 429:
+      return "SlowDownException";
     case 500:
       return "InternalServerError";
     case 503:
@@ -43,7 +49,17 @@ Response Error(int status, absl::string_view message, absl::string_view type) {
   const iceberg::Json error = {{"message", std::string(message)},
                                {"type", type.empty() ? UsualType(status) : std::string(type)},
                                {"code", status}};
-  return {status, iceberg::Dump({{"error", error}}), "application/json"};
+  Response response{status, iceberg::Dump({{"error", error}}), "application/json"};
+  if (status == 401) response.headers["WWW-Authenticate"] = "Bearer";
+  if (status == 429) response.headers["Retry-After"] = "1";
+  return response;
+}
+
+Response Refusal(const absl::Status& status, bool is_write) {
+  if (absl::IsUnauthenticated(status)) return Error(401, status.message());
+  if (absl::IsPermissionDenied(status)) return Error(403, status.message());
+  if (absl::IsResourceExhausted(status)) return Error(429, status.message());
+  return Error(status, is_write);
 }
 
 Response Error(const absl::Status& status, bool is_write) {

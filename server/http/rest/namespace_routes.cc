@@ -27,20 +27,33 @@ wire::Namespace ParentOf(const Call& call) {
   // PyIceberg 0.12 encodes it twice.
   const std::optional<std::string> again =
       text->find('%') != std::string::npos ? PercentDecode(*text) : std::nullopt;
-  if (again && !Find(call, parent).ok() && Find(call, SplitNamespace(*again)).ok()) {
+  const auto is_there = [&](const wire::Namespace& name) {
+    return call.visit.Sees(name) && Find(call, name).ok();
+  };
+  if (again && !is_there(parent) && is_there(SplitNamespace(*again))) {
     return SplitNamespace(*again);
   }
   return parent;
 }
 
+absl::Status OnParent(Call& call, Level level) {
+  *call.name.mutable_namespace_() = ParentOf(call);
+  return OnPath(call, level);
+}
+
+absl::Status OnNew(Call& call, Level level) {
+  return call.visit.Require(level, DecodeNamespace(call.body()));
+}
+
 Reply ListNamespaces(Call& call) {
   v1::ListNamespacesRequest request;
-  *request.mutable_parent() = ParentOf(call);
+  *request.mutable_parent() = call.name.namespace_();
   return List(call, "namespaces",
               [&](int size, const std::string& token, Json& items) -> absl::StatusOr<std::string> {
                 request.set_page_size(size);
                 request.set_page_token(token);
-                ASSIGN_OR_RETURN(const auto page, call.catalog.namespaces().List(request));
+                ASSIGN_OR_RETURN(const auto page,
+                                 call.catalog.namespaces().List(request, call.visit));
                 for (const auto& child : page.namespaces()) {
                   items.push_back(Encode(child.namespace_()));
                 }
@@ -81,7 +94,7 @@ Reply Drop(Call& call) {
 }
 
 v1::UpdateNamespaceRequest DecodeUpdate(const Call& call) {
-  const Json body = call.body();
+  const Json& body = call.body();
   v1::UpdateNamespaceRequest request;
   *request.mutable_namespace_() = call.name.namespace_();
   const StringMap updates = Optional<StringMap>(body, "updates").value_or(StringMap());
@@ -120,12 +133,13 @@ Reply ReplayUpdate(Call& call, const records::Outcome& outcome) {
 }  // namespace
 
 std::vector<Route> NamespaceRoutes() {
-  return {{"GET", "namespaces", ListNamespaces},
-          {"POST", "namespaces", Create, ReplayCreate},
-          {"GET", "namespaces/{namespace}", Load},
-          {"HEAD", "namespaces/{namespace}", Exists},
-          {"DELETE", "namespaces/{namespace}", Drop, ReplayNoContent},
-          {"POST", "namespaces/{namespace}/properties", Update, ReplayUpdate}};
+  using enum Level;
+  return {{"GET", "namespaces", {kVisible, OnParent}, ListNamespaces},
+          {"POST", "namespaces", {kAdmin, OnNew}, Create, ReplayCreate},
+          {"GET", "namespaces/{namespace}", {kVisible}, Load},
+          {"HEAD", "namespaces/{namespace}", {kVisible}, Exists},
+          {"DELETE", "namespaces/{namespace}", {kAdmin}, Drop, ReplayNoContent},
+          {"POST", "namespaces/{namespace}/properties", {kAdmin}, Update, ReplayUpdate}};
 }
 
 }  // namespace firn::http::rest

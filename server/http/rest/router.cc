@@ -23,7 +23,7 @@ Reply GetConfig(Call& call);
 
 const std::vector<Route>& Routes() {
   static const std::vector<Route> kRoutes = [] {
-    std::vector<Route> all = {{"GET", "config", GetConfig}};
+    std::vector<Route> all = {{"GET", "config", {Level::kVisible}, GetConfig}};
     for (const auto& some : {NamespaceRoutes(), TableRoutes(), ViewRoutes(), ScanRoutes()}) {
       all.insert(all.end(), some.begin(), some.end());
     }
@@ -104,6 +104,25 @@ Reply RunOnce(const Route& route, Call& call) {
   return Run([&] { return route.replay(call, *first); });
 }
 
+absl::Status Admit(const Route& route, const Segments& path, Call& call) {
+  RETURN_IF_ERROR(call.visit.Authenticate(call.request.header("authorization")));
+  RETURN_IF_ERROR(call.visit.Enter());
+  RETURN_IF_ERROR(ReadTarget(route, path, call));
+  ASSIGN_OR_RETURN(const absl::Status allowed,
+                   iceberg::Parsing([&] { return route.need.on(call, route.need.level); }));
+  RETURN_IF_ERROR(allowed);
+  return call.visit.Admit();
+}
+
+Response Serve(const Route& route, const Segments& path, Call& call) {
+  if (const absl::Status admitted = Admit(route, path, call); !admitted.ok()) {
+    return Refusal(admitted, route.replay != nullptr);
+  }
+  call.caller.sight = &call.visit;
+  Reply reply = RunOnce(route, call);
+  return reply.ok() ? *std::move(reply) : Error(reply.status(), route.replay != nullptr);
+}
+
 Response Dispatch(Call call) {
   const Request& request = call.request;
   absl::string_view rest = request.path;
@@ -114,9 +133,10 @@ Response Dispatch(Call call) {
     if (!Matches(route, path)) continue;
     allowed.insert(route.method);
     if (request.method != route.method) continue;
-    const absl::Status read = ReadTarget(route, path, call);
-    Reply reply = read.ok() ? RunOnce(route, call) : read;
-    return reply.ok() ? *std::move(reply) : Error(reply.status(), route.replay != nullptr);
+    Response response = Serve(route, path, call);
+    call.visit.Conclude(absl::StrCat(route.method, " /v1/", route.path), request.peer,
+                        absl::StrCat(response.status));
+    return response;
   }
   if (allowed.empty()) {
     return Error(404, absl::StrCat("there is no endpoint ", Quoted(request.path)));
@@ -131,16 +151,27 @@ Response Dispatch(Call call) {
 
 struct Router::State {
   catalog::Catalog& catalog;
+  auth::Gate& gate;
   LruCache<std::string> plans{kPlanBytes};
   LruCache<KeptLoad> loads{kLoadBytes};
 };
 
-Router::Router(catalog::Catalog& catalog) : state_(new State{catalog}) {}
+Router::Router(catalog::Catalog& catalog, auth::Gate& gate) : state_(new State{catalog, gate}) {}
 
 Router::~Router() = default;
 
+std::optional<Response> Router::Screen(const Request& request) {
+  auth::Visit visit(state_->gate);
+  const absl::Status known = visit.Authenticate(request.header("authorization"));
+  if (known.ok()) return std::nullopt;
+  Response refusal = Refusal(known, /*is_write=*/true);
+  visit.Conclude("a large request", request.peer, absl::StrCat(refusal.status));
+  return refusal;
+}
+
 Response Router::Answer(const Request& request) {
-  Response response = Dispatch({state_->catalog, state_->plans, state_->loads, request});
+  auth::Visit visit(state_->gate);
+  Response response = Dispatch({state_->catalog, state_->plans, state_->loads, request, visit});
   if (response.status >= 500) log::Warning(request.method, " ", request.path, ": ", response.body);
   log::Debug(request.method, " ", request.path, ": ", response.status);
   CompressFor(request, response);

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
+#include "server/auth/gate.h"
 #include "server/http/message.h"
 
 namespace firn::catalog {
@@ -13,10 +15,12 @@ namespace firn::http::rest {
 // The Iceberg REST catalog protocol, which only translates. Thread-safe.
 class Router {
  public:
-  explicit Router(catalog::Catalog& catalog);
+  Router(catalog::Catalog& catalog, auth::Gate& gate);
   ~Router();
 
   Response Answer(const Request& request);
+  // The answer to a request that is not worth reading the body of.
+  std::optional<Response> Screen(const Request& request);
 
  private:
   struct State;

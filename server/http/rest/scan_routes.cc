@@ -39,7 +39,9 @@ struct PlanTask {
       if (!absl::WebSafeBase64Unescape(text, &bytes)) throw Malformed("not Base64");
       return bytes;
     };
-    const Json json = iceberg::ParseJson(unescape(token));
+    const std::string text = unescape(token);
+    iceberg::CheckValueCount(text, 2 * iceberg::kMaxGivenValues);
+    const Json json = iceberg::ParseJson(text);
     PlanTask task{.request = iceberg::Member(json, "request")};
     task.scan = {Required<std::string>(json, "table"), Required<int64_t>(json, "definition"),
                  Required<int32_t>(json, "schema"), Required<int64_t>(json, "version"),
@@ -157,10 +159,11 @@ Reply FetchTasks(Call& call) {
 }  // namespace
 
 std::vector<Route> ScanRoutes() {
-  return {{"POST", "namespaces/{namespace}/tables/{table}/plan", Plan},
-          {"GET", "namespaces/{namespace}/tables/{table}/plan/{plan-id}", FetchPlan},
-          {"DELETE", "namespaces/{namespace}/tables/{table}/plan/{plan-id}", CancelPlan},
-          {"POST", "namespaces/{namespace}/tables/{table}/tasks", FetchTasks}};
+  using enum Level;
+  return {{"POST", "namespaces/{namespace}/tables/{table}/plan", {kRead}, Plan},
+          {"GET", "namespaces/{namespace}/tables/{table}/plan/{plan-id}", {kRead}, FetchPlan},
+          {"DELETE", "namespaces/{namespace}/tables/{table}/plan/{plan-id}", {kRead}, CancelPlan},
+          {"POST", "namespaces/{namespace}/tables/{table}/tasks", {kRead}, FetchTasks}};
 }
 
 }  // namespace firn::http::rest

@@ -32,12 +32,12 @@ Reply Describe(const absl::StatusOr<MetadataFile>& file) {
 }
 
 Reply Replay(Call& call, const records::Outcome& outcome) {
-  return Describe(call.catalog.tables().Reload(outcome));
+  return Describe(call.catalog.tables().Reload(outcome, call.visit));
 }
 
 Reply ListTables(Call& call) {
-  return ListMembers(call,
-                     [&](const auto& request) { return call.catalog.tables().List(request); });
+  return ListMembers(
+      call, [&](const auto& request) { return call.catalog.tables().List(request, call.visit); });
 }
 
 iceberg::NewTable DecodeNewTable(const Json& body) {
@@ -58,25 +58,25 @@ iceberg::NewTable DecodeNewTable(const Json& body) {
 }
 
 Reply Create(Call& call) {
-  const Json body = call.body();
+  const Json& body = call.body();
   const v1::TableName name = call.Named(Required<std::string>(body, "name"));
   catalog::NewTables& tables = call.catalog.new_tables();
   if (Optional<bool>(body, "stage-create").value_or(false)) {
     ASSIGN_OR_RETURN(const iceberg::TableMetadata staged, tables.Stage(name, DecodeNewTable(body)));
     return OkWithMetadata("", ToJson(staged));
   }
-  call.caller.writer = WriterOf(call.request);
+  call.caller.writer = WriterOf(call);
   ASSIGN_OR_RETURN(const auto added, tables.Create(name, DecodeNewTable(body), call.caller));
   return Describe(added.file);
 }
 
 Reply Register(Call& call) {
-  const Json body = call.body();
+  const Json& body = call.body();
   v1::RegisterTableRequest request;
   *request.mutable_table() = call.Named(Required<std::string>(body, "name"));
   request.set_metadata_location(Required<std::string>(body, "metadata-location"));
   request.set_overwrite(Optional<bool>(body, "overwrite").value_or(false));
-  call.caller.writer = WriterOf(call.request);
+  call.caller.writer = WriterOf(call);
   ASSIGN_OR_RETURN(const auto added, call.catalog.new_tables().Register(request, call.caller));
   return Describe(added.file);
 }
@@ -89,7 +89,10 @@ absl::Status HoldStillIfAsked(Call& call) {
   if (!absl::SimpleAtoi(asked, &ms) || ms < 0 || ms > longest) {
     return Invalid("X-Firn-Hold-Ms must be a number from 0 to ", longest, ", not ", Quoted(asked));
   }
-  if (ms > 0) call.catalog.engine_commits().HoldStill(call.name, absl::Milliseconds(ms));
+  // A reader may share its settings with a writer, but may not hold writers up.
+  if (ms > 0 && call.visit.May(Level::kWrite, call.name)) {
+    call.catalog.engine_commits().HoldStill(call.name, absl::Milliseconds(ms));
+  }
   return absl::OkStatus();
 }
 
@@ -127,7 +130,7 @@ Reply Exists(Call& call) { return NoContent(call.catalog.tables().Find(call.name
 
 absl::StatusOr<std::vector<MetadataFile>> CommitAll(
     Call& call, const std::vector<catalog::TableChange>& changes) {
-  call.caller.writer = WriterOf(call.request, changes);
+  call.caller.writer = WriterOf(call, changes);
   return call.catalog.engine_commits().Commit(changes, call.caller);
 }
 
@@ -135,6 +138,15 @@ Reply Commit(Call& call) {
   ASSIGN_OR_RETURN(const auto files,
                    CommitAll(call, {{call.name, iceberg::DecodeTableCommit(call.body())}}));
   return Describe(files.front());
+}
+
+absl::Status OnChanged(Call& call, Level level) {
+  absl::Status allowed;
+  iceberg::ForEachElement(call.body(), "table-changes", [&](const Json& change) {
+    allowed.Update(
+        call.visit.Require(level, DecodeIdentifier(iceberg::Member(change, "identifier"))));
+  });
+  return allowed;
 }
 
 Reply CommitTransaction(Call& call) {
@@ -180,7 +192,7 @@ Reply Rename(Call& call) {
 }
 
 Reply ReportMetrics(Call& call) {
-  const Json report = call.body();
+  const Json& report = call.body();
   const auto type = Required<std::string>(report, "report-type");
   // Java reports the commits to a staged table before it exists, and would warn of a 404.
   if (type != "commit-report") RETURN_IF_ERROR(call.catalog.tables().Find(call.name));
@@ -192,18 +204,20 @@ Reply ReportMetrics(Call& call) {
 }  // namespace
 
 std::vector<Route> TableRoutes() {
+  using enum Level;
   constexpr const char* kTable = "namespaces/{namespace}/tables/{table}";
-  return {{"GET", "namespaces/{namespace}/tables", ListTables},
-          {"POST", "namespaces/{namespace}/tables", Create, Replay},
-          {"POST", "namespaces/{namespace}/register", Register, Replay},
-          {"GET", kTable, Load},
-          {"HEAD", kTable, Exists},
-          {"POST", kTable, Commit, Replay},
-          {"DELETE", kTable, Drop, ReplayNoContent},
-          {"POST", "namespaces/{namespace}/tables/{table}/unregister", Unregister, Replay},
-          {"POST", "namespaces/{namespace}/tables/{table}/metrics", ReportMetrics},
-          {"POST", "tables/rename", Rename, ReplayNoContent},
-          {"POST", "transactions/commit", CommitTransaction, ReplayNoContent}};
+  return {
+      {"GET", "namespaces/{namespace}/tables", {kVisible}, ListTables},
+      {"POST", "namespaces/{namespace}/tables", {kWrite, OnNewMember}, Create, Replay},
+      {"POST", "namespaces/{namespace}/register", {kAdmin, OnNewMember}, Register, Replay},
+      {"GET", kTable, {kRead}, Load},
+      {"HEAD", kTable, {kRead}, Exists},
+      {"POST", kTable, {kWrite}, Commit, Replay},
+      {"DELETE", kTable, {kAdmin}, Drop, ReplayNoContent},
+      {"POST", "namespaces/{namespace}/tables/{table}/unregister", {kAdmin}, Unregister, Replay},
+      {"POST", "namespaces/{namespace}/tables/{table}/metrics", {kRead}, ReportMetrics},
+      {"POST", "tables/rename", {kAdmin, OnRenamed}, Rename, ReplayNoContent},
+      {"POST", "transactions/commit", {kWrite, OnChanged}, CommitTransaction, ReplayNoContent}};
 }
 
 }  // namespace firn::http::rest

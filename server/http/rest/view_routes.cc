@@ -22,7 +22,8 @@ Reply Replay(Call& call, const records::Outcome& outcome) {
 }
 
 Reply ListViews(Call& call) {
-  return ListMembers(call, [&](const auto& request) { return call.catalog.views().List(request); });
+  return ListMembers(
+      call, [&](const auto& request) { return call.catalog.views().List(request, call.visit); });
 }
 
 // As the updates that make it out of nothing.
@@ -44,13 +45,13 @@ iceberg::ViewCommit DecodeNewView(const Json& body) {
 }
 
 Reply Create(Call& call) {
-  const Json body = call.body();
+  const Json& body = call.body();
   const v1::TableName name = call.Named(Required<std::string>(body, "name"));
   return Describe(call.catalog.views().Create(name, DecodeNewView(body), call.caller));
 }
 
 Reply Register(Call& call) {
-  const Json body = call.body();
+  const Json& body = call.body();
   const v1::TableName name = call.Named(Required<std::string>(body, "name"));
   const auto location = Required<std::string>(body, "metadata-location");
   return Describe(call.catalog.views().Register(name, location, call.caller));
@@ -74,15 +75,16 @@ Reply Rename(Call& call) {
 }  // namespace
 
 std::vector<Route> ViewRoutes() {
+  using enum Level;
   constexpr const char* kView = "namespaces/{namespace}/views/{view}";
-  return {{"GET", "namespaces/{namespace}/views", ListViews},
-          {"POST", "namespaces/{namespace}/views", Create, Replay},
-          {"POST", "namespaces/{namespace}/register-view", Register, Replay},
-          {"GET", kView, Load},
-          {"HEAD", kView, Exists},
-          {"POST", kView, Commit, Replay},
-          {"DELETE", kView, Drop, ReplayNoContent},
-          {"POST", "views/rename", Rename, ReplayNoContent}};
+  return {{"GET", "namespaces/{namespace}/views", {kVisible}, ListViews},
+          {"POST", "namespaces/{namespace}/views", {kWrite, OnNewMember}, Create, Replay},
+          {"POST", "namespaces/{namespace}/register-view", {kAdmin, OnNewMember}, Register, Replay},
+          {"GET", kView, {kRead}, Load},
+          {"HEAD", kView, {kRead}, Exists},
+          {"POST", kView, {kWrite}, Commit, Replay},
+          {"DELETE", kView, {kAdmin}, Drop, ReplayNoContent},
+          {"POST", "views/rename", {kAdmin, OnRenamed}, Rename, ReplayNoContent}};
 }
 
 }  // namespace firn::http::rest

@@ -11,9 +11,11 @@ namespace {
 constexpr std::array kSummaryKeys = {"app-name", "spark.app.id", "flink.job-id",
                                      "app-id",   "trino_user",   "engine-name"};
 
-absl::string_view FindName(const Request& request,
-                           const std::vector<catalog::TableChange>& changes) {
-  if (const absl::string_view given = request.header("x-firn-writer"); !given.empty()) return given;
+absl::string_view FindName(const Call& call, const std::vector<catalog::TableChange>& changes) {
+  if (const absl::string_view given = call.request.header("x-firn-writer"); !given.empty()) {
+    return given;
+  }
+  if (!call.visit.name().empty()) return call.visit.name();
   for (const char* key : kSummaryKeys) {
     for (const catalog::TableChange& change : changes) {
       for (const auto* added : change.commit.All<iceberg::update::AddSnapshot>()) {
@@ -23,13 +25,13 @@ absl::string_view FindName(const Request& request,
       }
     }
   }
-  return request.header("user-agent");
+  return call.request.header("user-agent");
 }
 
 }  // namespace
 
-std::string WriterOf(const Request& request, const std::vector<catalog::TableChange>& changes) {
-  return Abbreviate(Printable(FindName(request, changes)), limits::kMaxIdBytes);
+std::string WriterOf(const Call& call, const std::vector<catalog::TableChange>& changes) {
+  return Abbreviate(Printable(FindName(call, changes)), limits::kMaxIdBytes);
 }
 
 }  // namespace firn::http::rest

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,14 @@
 #include "firn/v1/catalog.pb.h"
 
 namespace firn {
+
+// PEM text.
+struct ClientTls {
+  std::string roots;  // Empty: the system's.
+  // For a server that asks for one.
+  std::string certificate;
+  std::string key;
+};
 
 struct ClientOptions {
   std::string address = "127.0.0.1:8180";
@@ -24,6 +33,10 @@ struct ClientOptions {
   // Takes a line about each resend and each attempt of a transaction. Unset: spdlog's standard
   // error.
   std::function<void(const std::string&)> log;
+  // Unset: plain text.
+  std::optional<ClientTls> tls;
+  // Gives the bearer token for each call, so that it can be renewed. Must be thread-safe.
+  std::function<std::string()> token;
 };
 
 // The files of one version of a table that may hold matching rows.
@@ -76,6 +89,7 @@ class Client {
   absl::StatusOr<v1::GetCommitResponse> GetCommit(const v1::GetCommitRequest& request) const;
   absl::StatusOr<v1::GetStreamResponse> GetStream(const v1::GetStreamRequest& request) const;
   absl::StatusOr<v1::GetConflictResponse> GetConflict(const v1::GetConflictRequest& request) const;
+  absl::StatusOr<v1::CheckTableResponse> CheckTable(const v1::CheckTableRequest& request) const;
 
   const ClientOptions& options() const;
 

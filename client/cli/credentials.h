@@ -1,0 +1,26 @@
+// How `firn` proves who it is, and knows the server.
+#pragma once
+
+#include <string>
+
+#include <CLI/CLI.hpp>
+
+#include "firn/client.h"
+
+namespace firn::cli {
+
+class Credentials {
+ public:
+  void AddOptions(CLI::App& app);
+
+  // Reads the files that the options name.
+  absl::Status ApplyTo(ClientOptions& options) const;
+
+ private:
+  std::string token_;
+  std::string token_file_;
+  bool tls_ = false;
+  ClientTls tls_files_;
+};
+
+}  // namespace firn::cli

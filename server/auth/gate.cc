@@ -1,0 +1,117 @@
+#include "server/auth/gate.h"
+
+#include "absl/hash/hash.h"
+#include "absl/memory/memory.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "server/base/limits.h"
+#include "util/sha256.h"
+#include "util/text.h"
+#include "wire/details.h"
+
+namespace firn::auth {
+namespace {
+
+constexpr absl::string_view kScheme = "Bearer ";
+constexpr absl::Duration kRetryDelay = absl::Milliseconds(200);
+// Stands for all watches, which would otherwise use up the share of the table that they watch.
+constexpr size_t kWatches = 1;
+
+absl::Status WithRetryDelay(absl::Status status) {
+  if (absl::IsResourceExhausted(status)) wire::SetRetryDelay(status, kRetryDelay);
+  return status;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Gate>> Gate::Open(const Options& options, const Clock& clock) {
+  auto gate = absl::WrapUnique(new Gate(options, clock));
+  if (!options.access_file.empty()) {
+    ASSIGN_OR_RETURN(gate->policy_, Reloaded<Policy>::Open(
+                                        "the access file", {options.access_file},
+                                        [](const auto& texts) { return Policy::Parse(texts[0]); }));
+  }
+  if (!options.oidc.rules.issuer.empty()) gate->oidc_.emplace(options.oidc, clock);
+  if (!options.audit_log.empty()) {
+    ASSIGN_OR_RETURN(gate->audit_, AuditLog::Open(options.audit_log));
+  }
+  return gate;
+}
+
+void Gate::Reload() {
+  if (policy_ != nullptr) policy_->Reload();
+}
+
+absl::StatusOr<std::shared_ptr<const Principal>> Gate::Identify(absl::string_view authorization,
+                                                                bool may_wait) {
+  if (!absl::StartsWithIgnoreCase(authorization, kScheme)) {
+    return absl::UnauthenticatedError("this server needs a bearer token");
+  }
+  const absl::string_view token = absl::StripAsciiWhitespace(authorization.substr(kScheme.size()));
+  const std::string hash = Sha256(token);
+  const std::shared_ptr<const Policy> policy = policy_->current();
+  if (auto holder = policy->FindToken(hash)) return holder;
+  if (!oidc_ || !LooksLikeJwt(token)) return absl::UnauthenticatedError("the token is not valid");
+  ASSIGN_OR_RETURN(const auto claims, oidc_->Verify(token, hash, may_wait));
+  return std::make_shared<const Principal>(policy->ForUser(claims->user, claims->groups));
+}
+
+absl::Status Visit::Authenticate(absl::string_view authorization, bool may_wait) {
+  authorization_ = authorization;
+  if (gate_.policy_ == nullptr) return absl::OkStatus();
+  ASSIGN_OR_RETURN(principal_, gate_.Identify(authorization, may_wait));
+  return absl::OkStatus();
+}
+
+absl::Status Visit::Enter(absl::string_view connection) {
+  const absl::string_view caller = principal_ ? name() : connection;
+  return WithRetryDelay(share_.TakeCall(caller.empty() ? Capacity::kAnyone : absl::HashOf(caller)));
+}
+
+absl::Status Visit::TakeMemory(size_t bytes) { return WithRetryDelay(share_.TakeMemory(bytes)); }
+
+absl::Status Visit::Require(Level level, const v1::TableName& name) {
+  if (first_table_ == Capacity::kAnyone) {
+    first_table_ = absl::HashOf(name.name());
+    for (const std::string& part : name.namespace_()) {
+      first_table_ = absl::HashOf(first_table_, part);
+    }
+  }
+  return Check(level, name);
+}
+
+absl::Status Visit::Require(Level level, const wire::Namespace& name) { return Check(level, name); }
+
+template <typename Name>
+absl::Status Visit::Check(Level level, const Name& target) {
+  if (gate_.is_audited() && std::cmp_less(targets_.size(), limits::kMaxTablesPerCommit)) {
+    targets_.push_back(Abbreviate(wire::ToString(target), limits::kMaxIdBytes));
+  }
+  if (May(level, target)) return absl::OkStatus();
+  return absl::PermissionDeniedError(absl::StrCat(Quoted(name()), " lacks ", ToString(level),
+                                                  " access to ", Quoted(wire::ToString(target))));
+}
+
+absl::Status Visit::Admit(bool endless) {
+  return WithRetryDelay(share_.Aim(endless ? kWatches : first_table_));
+}
+
+void Visit::Conclude(std::string call, std::string peer, std::string outcome) {
+  if (!gate_.audit_) return;
+  gate_.audit_->Record(
+      {std::move(call), std::move(peer), name(), std::move(targets_), std::move(outcome)},
+      gate_.clock_.Now());
+}
+
+const std::string& Visit::name() const {
+  static const std::string kNobody;
+  return principal_ ? principal_->name : kNobody;
+}
+
+absl::Status Visit::CheckStillSees(const v1::TableName& name) {
+  RETURN_IF_ERROR(Authenticate(authorization_));
+  if (Sees(name)) return absl::OkStatus();
+  return absl::PermissionDeniedError("the table has been renamed, or the grant taken away");
+}
+
+}  // namespace firn::auth

@@ -1,0 +1,68 @@
+#include "server/auth/grants.h"
+
+#include <algorithm>
+#include <array>
+
+#include "absl/strings/match.h"
+#include "absl/strings/strip.h"
+#include "util/status.h"
+#include "util/text.h"
+
+namespace firn::auth {
+namespace {
+
+bool Holds(const wire::Namespace& outer, const wire::Namespace& inner) {
+  return outer.size() <= inner.size() && std::equal(outer.begin(), outer.end(), inner.begin());
+}
+
+// A pattern or a list would otherwise pass for a name, and grant nothing.
+bool HasBarePunctuation(absl::string_view scope) {
+  bool quoted = false;
+  return std::ranges::any_of(scope, [&](char c) {
+    quoted ^= c == '`';
+    return !quoted && (c == '*' || c == ',');
+  });
+}
+
+}  // namespace
+
+const char* ToString(Level level) {
+  constexpr std::array kNames = {"any", "read", "write", "admin"};
+  return kNames[static_cast<size_t>(level)];
+}
+
+absl::StatusOr<Grant> Grant::Parse(Level level, absl::string_view scope) {
+  Grant grant{level};
+  if (scope == "*") return grant;
+  absl::Status unclear =
+      Invalid(Quoted(scope), " is not one of *, NAMESPACE.* and NAMESPACE.TABLE");
+  const bool is_namespace = absl::ConsumeSuffix(&scope, ".*");
+  absl::StatusOr<wire::Namespace> parts = wire::ParseNamespace(scope);
+  if (!parts.ok() || HasBarePunctuation(scope) || parts->size() < (is_namespace ? 1 : 2)) {
+    return unclear;
+  }
+  grant.space = *std::move(parts);
+  if (!is_namespace) {
+    grant.member = *grant.space.rbegin();
+    grant.space.RemoveLast();
+  }
+  return grant;
+}
+
+bool Grants::Allow(Level level, const v1::TableName& name) const {
+  return std::ranges::any_of(all, [&](const Grant& grant) {
+    return grant.level >= level && Holds(grant.space, name.namespace_()) &&
+           (grant.member.empty() ||
+            (grant.member == name.name() && grant.space.size() == name.namespace__size()));
+  });
+}
+
+bool Grants::Allow(Level level, const wire::Namespace& name) const {
+  if (level == Level::kVisible && name.empty()) return true;
+  return std::ranges::any_of(all, [&](const Grant& grant) {
+    return (level == Level::kVisible && Holds(name, grant.space)) ||
+           (grant.level >= level && grant.member.empty() && Holds(grant.space, name));
+  });
+}
+
+}  // namespace firn::auth

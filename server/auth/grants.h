@@ -1,0 +1,33 @@
+// What a caller may do, and where. Pure.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "wire/names.h"
+
+namespace firn::auth {
+
+// Each includes those before it. A namespace is visible to anyone with a grant in or over it.
+enum class Level : uint8_t { kVisible, kRead, kWrite, kAdmin };
+
+const char* ToString(Level level);
+
+struct Grant {
+  // `scope` is `*`, a namespace with all below it such as `sales.*`, or a table or view.
+  static absl::StatusOr<Grant> Parse(Level level, absl::string_view scope);
+
+  Level level = Level::kRead;
+  wire::Namespace space;
+  std::string member;  // Empty: the whole namespace.
+};
+
+struct Grants {
+  bool Allow(Level level, const v1::TableName& name) const;
+  bool Allow(Level level, const wire::Namespace& name) const;
+
+  std::vector<Grant> all;
+};
+
+}  // namespace firn::auth

@@ -1,0 +1,109 @@
+#include "server/auth/oidc.h"
+
+#include <algorithm>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/match.h"
+#include "absl/strings/strip.h"
+#include "iceberg/json.h"
+#include "server/base/fetch.h"
+#include "server/base/log.h"
+#include "util/text.h"
+#include "util/text_file.h"
+
+namespace firn::auth {
+namespace {
+
+using std::chrono::steady_clock;
+
+// Tokens with made-up keys must not turn into as many requests to the provider.
+constexpr std::chrono::seconds kLeastInterval(2);
+// Each holds a thread of a door for as long as the provider takes.
+constexpr int kMaxWaiting = 32;
+constexpr absl::Duration kRetryDelay = absl::Seconds(10);
+
+absl::StatusOr<std::string> Discover(const std::string& issuer) {
+  ASSIGN_OR_RETURN(
+      const std::string text,
+      Fetch(absl::StrCat(absl::StripSuffix(issuer, "/"), "/.well-known/openid-configuration")));
+  return iceberg::Parsing([&] {
+    const iceberg::Json document = iceberg::ParseJson(text);
+    if (const auto own = iceberg::Required<std::string>(document, "issuer"); own != issuer) {
+      throw iceberg::Malformed("the provider calls itself ", Quoted(own));
+    }
+    auto url = iceberg::Required<std::string>(document, "jwks_uri");
+    if (!IsSafeUrl(url)) throw iceberg::Malformed("its jwks_uri is not HTTPS");
+    return url;
+  });
+}
+
+}  // namespace
+
+Oidc::Oidc(OidcOptions options, const Clock& clock) : options_(std::move(options)), clock_(clock) {
+  refresher_.Start(1, [this](const std::string&) {
+    const bool fresh = Refresh(steady_clock::now()).ok();
+    refresher_.Schedule("", fresh ? options_.refresh : std::min(options_.refresh, kRetryDelay));
+  });
+  refresher_.Schedule("", absl::ZeroDuration());
+}
+
+absl::StatusOr<std::shared_ptr<const Claims>> Oidc::Verify(absl::string_view token,
+                                                           const std::string& hash, bool may_wait) {
+  std::shared_ptr<const Verified> verified = verified_.Find(hash);
+  if (verified == nullptr || verified->keys != keys()) {
+    if (!may_wait) return absl::CancelledError("the token is new");
+    ASSIGN_OR_RETURN(verified, VerifyAnew(token, hash));
+  }
+  RETURN_IF_ERROR(verified->claims.CheckTime(clock_.Now()));
+  return std::shared_ptr<const Claims>(verified, &verified->claims);
+}
+
+absl::StatusOr<std::shared_ptr<const Oidc::Verified>> Oidc::VerifyAnew(absl::string_view token,
+                                                                       const std::string& hash) {
+  Keys used = keys();
+  absl::StatusOr<Claims> claims = used->Verify(token, options_.rules);
+  if (absl::IsNotFound(claims.status())) {
+    const absl::Cleanup leave = [this] { --waiting_; };
+    if (++waiting_ > kMaxWaiting || !Refresh(steady_clock::now() - kLeastInterval).ok()) {
+      return absl::UnavailableError("the identity provider's keys cannot be fetched");
+    }
+    used = keys();
+    claims = used->Verify(token, options_.rules);
+  }
+  if (!claims.ok()) return absl::UnauthenticatedError(claims.status().message());
+  return verified_.Insert(hash, {std::move(used), *std::move(claims)}, 2 * token.size());
+}
+
+Oidc::Keys Oidc::keys() const {
+  const std::scoped_lock lock(keys_mutex_);
+  return keys_;
+}
+
+absl::Status Oidc::Refresh(Instant since) {
+  const std::scoped_lock fetching(fetch_mutex_);
+  if (last_try_ > since) return last_result_;
+  absl::StatusOr<KeySet> fetched = FetchKeys();
+  last_try_ = steady_clock::now();
+  if (fetched.status() != last_result_ && !fetched.ok()) {
+    log::Warning("cannot get the identity provider's keys: ", fetched.status().message());
+  }
+  last_result_ = fetched.status();
+  const std::scoped_lock lock(keys_mutex_);
+  if (fetched.ok() && *fetched != *keys_) {
+    log::Info("the identity provider has new keys");
+    keys_ = std::make_shared<const KeySet>(*std::move(fetched));
+  }
+  return last_result_;
+}
+
+absl::StatusOr<KeySet> Oidc::FetchKeys() const {
+  std::string source = options_.jwks;
+  if (source.empty()) {
+    ASSIGN_OR_RETURN(source, Discover(options_.rules.issuer));
+  }
+  ASSIGN_OR_RETURN(const std::string jwks,
+                   absl::StrContains(source, "://") ? Fetch(source) : ReadText(source));
+  return KeySet::Parse(jwks);
+}
+
+}  // namespace firn::auth

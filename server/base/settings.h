@@ -1,0 +1,22 @@
+// Files of `key = value` lines, with `[section]` headings and `#` comments.
+#pragma once
+
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+
+namespace firn {
+
+struct Setting {
+  std::string section;  // Empty before the first heading.
+  std::string key;
+  std::string value;  // Without its quotes, if it had any.
+};
+
+// Stops at the first failure, and adds its line. Its own errors quote no text, as that may be a
+// secret.
+absl::Status ForEachSetting(absl::string_view text,
+                            absl::FunctionRef<absl::Status(const Setting&)> visit);
+
+}  // namespace firn

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <utility>
+
+#include "server/store/store.h"
+#include "server/warehouse/forwarding.h"
+
+namespace firn::catalog {
+
+// The UUIDs of the tables or views that a check is on behalf of.
+using Owners = std::initializer_list<absl::string_view>;
+
+// These fail if the canonical `location` is inside that of another owner; or, too, holds one.
+absl::Status CheckOwnersAbove(const store::Reader& reader, const std::string& location,
+                              Owners owners);
+absl::Status CheckOwnersAround(const store::Reader& reader, const std::string& location,
+                               Owners owners);
+
+// The warehouse as one table or view may use it. Its writers choose the paths in its metadata, and
+// can make links in its folder; INVALID_ARGUMENT for one that leads to another's files.
+class OwnFiles final : public warehouse::Forwarding {
+ public:
+  // It may also use the files of the table that it `replaces`.
+  OwnFiles(Warehouse& all, const store::Reader& store, std::string uuid, std::string replaces = "")
+      : Forwarding(all), store_(store), uuid_(std::move(uuid)), replaces_(std::move(replaces)) {}
+
+  absl::StatusOr<std::string> Read(absl::string_view location, size_t max_bytes) const override;
+  absl::StatusOr<int64_t> Size(absl::string_view location) const override;
+  absl::Status Write(absl::string_view location, absl::string_view contents) override;
+  absl::Status Delete(absl::string_view location) override;
+  absl::Status DeleteAllUnder(absl::string_view location) override;
+
+ private:
+  absl::Status Check(absl::string_view location) const;
+
+  const store::Reader& store_;
+  std::string uuid_;
+  std::string replaces_;
+};
+
+}  // namespace firn::catalog

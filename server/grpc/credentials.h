@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include <grpcpp/security/server_credentials.h>
+
+#include "server/base/tls.h"
+
+namespace firn::grpc_door {
+
+// Each handshake uses what `tls` holds at the time. Null: plain text.
+std::shared_ptr<grpc::ServerCredentials> CredentialsFor(const Reloaded<Tls>* tls);
+
+}  // namespace firn::grpc_door

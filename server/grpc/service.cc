@@ -1,0 +1,129 @@
+#include "server/grpc/service.h"
+
+#include "absl/cleanup/cleanup.h"
+
+namespace firn::grpc_door {
+
+using Bytes = grpc::ServerReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer>;
+
+class Service::Call {
+ public:
+  Call(auth::Gate& gate, const grpc::ServerContext& context, Bytes& bytes)
+      : context(context), bytes(bytes), exchange(gate, context) {}
+
+  template <typename Request>
+  absl::StatusOr<Request> Receive(auth::Level level) {
+    Request request;
+    grpc::ByteBuffer received;
+    if (!bytes.Read(&received)) return Invalid("the call has no request");
+    RETURN_IF_ERROR(exchange.Parse(received, level, request));
+    RETURN_IF_ERROR(exchange.Admit(level, request));
+    return request;
+  }
+
+  const grpc::ServerContext& context;
+  Bytes& bytes;
+  Exchange exchange;
+};
+
+template <typename Message>
+class Service::Stream final : public catalog::Sink<Message> {
+ public:
+  Stream(Call& call, const std::atomic<bool>& draining) : call_(call), draining_(draining) {}
+
+  bool Send(const Message& message) override { return call_.bytes.Write(Serialize(message)); }
+  bool IsOpen() const override { return !draining_ && !call_.context.IsCancelled(); }
+
+ private:
+  Call& call_;
+  const std::atomic<bool>& draining_;
+};
+
+void Service::Serve(const std::string& rpc, std::function<absl::Status(Call&)> handle) {
+  const auto serve = [this, rpc, handle = std::move(handle)](Service*, grpc::ServerContext* context,
+                                                             Bytes* bytes) {
+    Call call(gate_, *context, *bytes);
+    absl::Status status;
+    try {
+      status = call.exchange.Authenticate();
+      if (status.ok()) status = call.exchange.Enter(context->peer());
+      if (status.ok()) status = handle(call);
+    } catch (const std::exception& error) {
+      status = absl::InternalError(error.what());
+    }
+    return call.exchange.Conclude(rpc, status);
+  };
+  const auto* method = google::protobuf::DescriptorPool::generated_pool()->FindMethodByName(
+      absl::StrCat(v1::CatalogService::service_full_name(), ".", rpc));
+  FIRN_CHECK(method != nullptr);
+  using Handler = grpc::internal::BidiStreamingHandler<Service, grpc::ByteBuffer, grpc::ByteBuffer>;
+  MarkMethodStreamed(method->index(), new Handler(serve, this));
+}
+
+template <typename Request, typename Answer>
+void Service::Unary(const char* rpc, auth::Level level, Answer answer) {
+  Serve(rpc, [=](Call& call) -> absl::Status {
+    ASSIGN_OR_RETURN(const Request request, call.Receive<Request>(level));
+    ASSIGN_OR_RETURN(const auto response, answer(request, call.exchange.sight()));
+    call.bytes.WriteLast(Serialize(response), {});
+    return absl::OkStatus();
+  });
+}
+
+void Service::CancelScans() {
+  const std::scoped_lock lock(scans_mutex_);
+  for (const grpc::ServerContext* scan : scans_) scan->TryCancel();
+}
+
+Service::Service(catalog::Catalog& catalog, auth::Gate& gate) : gate_(gate) {
+  using enum auth::Level;
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define FIRN_RPC(Name, level, answer) \
+  Unary<v1::Name##Request>(           \
+      #Name, level,                   \
+      [&catalog](const auto& request, [[maybe_unused]] auto& sight) { return catalog.answer; })
+
+  FIRN_RPC(CreateNamespace, kAdmin, namespaces().Create(request));
+  FIRN_RPC(GetNamespace, kVisible, namespaces().Get(request));
+  FIRN_RPC(ListNamespaces, kVisible, namespaces().List(request, sight));
+  FIRN_RPC(UpdateNamespace, kAdmin, namespaces().Update(request));
+  FIRN_RPC(DropNamespace, kAdmin, namespaces().Drop(request));
+  FIRN_RPC(CreateTable, kWrite, new_tables().Create(request));
+  FIRN_RPC(RegisterTable, kAdmin, new_tables().Register(request));
+  FIRN_RPC(GetTable, kRead, tables().Get(request));
+  FIRN_RPC(ListTables, kVisible, tables().List(request, sight));
+  FIRN_RPC(RenameTable, kAdmin, tables().Rename(request));
+  FIRN_RPC(DropTable, kAdmin, tables().Drop(request));
+  FIRN_RPC(UpdateTable, kWrite, pointer_commits().Update(request));
+  FIRN_RPC(SwapPointer, kWrite, pointer_commits().Swap(request));
+  FIRN_RPC(CommitTables, kWrite, file_commits().CommitTables(request));
+  FIRN_RPC(ListHistory, kRead, history().List(request));
+  FIRN_RPC(GetCommit, kRead, history().GetCommit(request));
+  FIRN_RPC(GetStream, kRead, history().GetStream(request));
+  FIRN_RPC(GetConflict, kRead, refusals().Get(request, sight));
+  FIRN_RPC(CheckTable, kRead, checker().Check(request));
+
+#undef FIRN_RPC
+
+  Serve("PlanScan", [this, &catalog](Call& call) -> absl::Status {
+    ASSIGN_OR_RETURN(const auto request, call.Receive<v1::PlanScanRequest>(kRead));
+    Stream<v1::PlanScanResponse> stream(call, draining_);
+    {
+      const std::scoped_lock lock(scans_mutex_);
+      scans_.insert(&call.context);
+    }
+    const absl::Cleanup over = [&] {
+      const std::scoped_lock lock(scans_mutex_);
+      scans_.erase(&call.context);
+    };
+    return catalog.scans().Plan(request, stream);
+  });
+  Serve("WatchTable", [this, &catalog](Call& call) -> absl::Status {
+    ASSIGN_OR_RETURN(const auto request, call.Receive<v1::WatchTableRequest>(kRead));
+    Stream<v1::WatchTableResponse> stream(call, draining_);
+    return catalog.history().Watch(request, stream, call.exchange.sight());
+  });
+}
+
+}  // namespace firn::grpc_door

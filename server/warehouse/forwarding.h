@@ -1,0 +1,38 @@
+#pragma once
+
+#include "server/warehouse/warehouse.h"
+
+namespace firn::warehouse {
+
+// Passes each call on. A base for those that change only a few.
+class Forwarding : public Warehouse {
+ public:
+  explicit Forwarding(Warehouse& real) : real_(real) {}
+
+  const std::string& root() const override { return real_.root(); }
+  absl::StatusOr<std::string> Canonical(absl::string_view location) const override {
+    return real_.Canonical(location);
+  }
+  absl::StatusOr<std::string> Read(absl::string_view location, size_t max_bytes) const override {
+    return real_.Read(location, max_bytes);
+  }
+  absl::StatusOr<int64_t> Size(absl::string_view location) const override {
+    return real_.Size(location);
+  }
+  absl::Status Write(absl::string_view location, absl::string_view contents) override {
+    return real_.Write(location, contents);
+  }
+  absl::Status Sync(std::span<const std::string> locations) override {
+    return real_.Sync(locations);
+  }
+  absl::Status Delete(absl::string_view location) override { return real_.Delete(location); }
+  absl::Status DeleteAllUnder(absl::string_view location) override {
+    return real_.DeleteAllUnder(location);
+  }
+  absl::Status Health() const override { return real_.Health(); }
+
+ private:
+  Warehouse& real_;
+};
+
+}  // namespace firn::warehouse

@@ -1,0 +1,127 @@
+"""Callers with tokens, certificates, and an identity provider on loopback."""
+
+import copy
+import hashlib
+import json
+import subprocess
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import jwt
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
+
+from contract import pb
+from rest import Rest
+
+
+def token_of(name):
+    return f"secret-of-{name}"
+
+
+def write_access_file(path, sections):
+    """Each section is a list of lines. Those with a plain name get a token."""
+    lines = []
+    for name, grants in sections.items():
+        digest = hashlib.sha256(token_of(name).encode()).hexdigest()
+        lines += [f"[{name}]", *([] if ":" in name else [f"token = sha256:{digest}"]), *grants]
+    replace(path, "\n".join(lines).encode())
+    return path
+
+
+def replace(path, contents):
+    path.with_suffix(".new").write_bytes(contents)
+    path.with_suffix(".new").rename(path)
+
+
+def with_token(server, token):
+    """The same server, for a caller with this token."""
+    caller = copy.copy(server)
+    caller.metadata = [("authorization", f"Bearer {token}")] if token else []
+    caller.rest = Rest(server.http_port, token)
+    caller.call = lambda method, **fields: getattr(server.stub, method)(
+        getattr(pb, f"{method}Request")(**fields), timeout=60, metadata=caller.metadata
+    )
+    return caller
+
+
+def acting_as(name, thing):
+    """A server or a table, for the holder of a static token."""
+    if not hasattr(thing, "server"):
+        return with_token(thing, token_of(name))
+    table = copy.copy(thing)
+    table.server = acting_as(name, thing.server)
+    return table
+
+
+def certificate(folder, name, issuer=None):
+    """Returns the paths of a new certificate and its key: a CA's, or one for 127.0.0.1."""
+    paths = folder / f"{name}.crt", folder / f"{name}.key"
+    command = ["openssl", "req", "-x509", "-nodes", "-days", "2", "-subj", f"/CN={name}"]
+    command += ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
+    if issuer:
+        command += ["-CA", issuer[0], "-CAkey", issuer[1]]
+        command += [
+            "-addext",
+            "subjectAltName=IP:127.0.0.1",
+            "-addext",
+            "basicConstraints=CA:FALSE",
+        ]
+    subprocess.run(
+        [*command, "-out", paths[0], "-keyout", paths[1]], check=True, capture_output=True
+    )
+    return paths
+
+
+def new_key(algorithm):
+    if algorithm == "EdDSA":
+        return ed25519.Ed25519PrivateKey.generate()
+    if algorithm.startswith("ES"):
+        return ec.generate_private_key(ec.SECP256R1())
+    return rsa.generate_private_key(65537, 2048)
+
+
+class Provider:
+    """Serves discovery and a JWKS, and signs tokens."""
+
+    def __init__(self):
+        self.keys, self.fetches, self.is_up = {}, 0, True
+        provider = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self):
+                self.send_response(200 if provider.is_up else 500)
+                self.end_headers()
+                self.wfile.write(json.dumps(provider.document(self.path)).encode())
+
+            def log_message(self, *_):
+                pass
+
+        self._listener = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.issuer = f"http://127.0.0.1:{self._listener.server_port}"
+        threading.Thread(target=self._listener.serve_forever, daemon=True).start()
+
+    def document(self, path):
+        if path == "/.well-known/openid-configuration":
+            return {"issuer": self.issuer, "jwks_uri": f"{self.issuer}/keys"}
+        self.fetches += 1
+        keys = [
+            jwt.get_algorithm_by_name(algorithm).to_jwk(key.public_key(), True) | {"kid": kid}
+            for kid, (algorithm, key) in list(self.keys.items())
+        ]
+        return {"keys": keys}
+
+    def add_key(self, kid, algorithm="RS256"):
+        self.keys[kid] = algorithm, new_key(algorithm)
+
+    def claims(self, **changes):
+        usual = {"iss": self.issuer, "aud": "firn", "sub": "ana", "exp": time.time() + 600}
+        return {name: claim for name, claim in (usual | changes).items() if claim is not None}
+
+    def token(self, kid, **changes):
+        algorithm, key = self.keys[kid]
+        return jwt.encode(self.claims(**changes), key, algorithm, {"kid": kid, "typ": "at+jwt"})
+
+    def stop(self):
+        self._listener.shutdown()
+        self._listener.server_close()

@@ -1,0 +1,50 @@
+#include "server/base/capacity.h"
+
+#include <deque>
+
+#include "tests/support/testing.h"
+
+namespace firn {
+namespace {
+
+constexpr size_t kMib = size_t{1} << 20;
+
+class CapacityTest : public testing::Test {
+ protected:
+  // Keeps as many calls under way as it is let.
+  int Fill(size_t caller, size_t target) {
+    int calls = 0;
+    while (shares_.emplace_back(capacity_).TakeCall(caller).ok() &&
+           shares_.back().Aim(target).ok()) {
+      ++calls;
+    }
+    shares_.pop_back();
+    return calls;
+  }
+
+  Capacity capacity_{{.calls = 64, .memory_mib = 64}};
+  std::deque<Capacity::Share> shares_;
+};
+
+TEST_F(CapacityTest, EachStuckTableOrGreedyCallerLeavesHalfOfTheRest) {
+  EXPECT_EQ(Fill(Capacity::kAnyone, 10), 32);
+  EXPECT_EQ(Fill(20, Capacity::kAnyone), 16);
+  EXPECT_EQ(Fill(20, 11), 0);
+  EXPECT_EQ(Fill(Capacity::kAnyone, Capacity::kAnyone), 16);
+  shares_.clear();
+  EXPECT_EQ(Fill(20, 10), 32);
+}
+
+TEST_F(CapacityTest, LargeRequestsWaitForMemoryAndSmallOnesNeverDo) {
+  const auto take = [&](size_t bytes) { return shares_.emplace_back(capacity_).TakeMemory(bytes); };
+  EXPECT_TRUE(absl::IsInvalidArgument(take(33 * kMib)));
+  Must(take(20 * kMib));
+  Must(shares_.back().TakeMemory(32 * kMib));
+  EXPECT_TRUE(absl::IsResourceExhausted(take(17 * kMib)));
+  for (int i = 0; i < 1000; ++i) Must(take(kMib / 4));
+  shares_.clear();
+  Must(take(32 * kMib));
+}
+
+}  // namespace
+}  // namespace firn

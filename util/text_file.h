@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "absl/status/statusor.h"
+
+namespace firn {
+
+// The UTF-8 text of a file, or of standard input if `path` is "-". Takes a byte-order mark, and the
+// UTF-16 that Windows tools write.
+absl::StatusOr<std::string> ReadText(const std::string& path);
+
+}  // namespace firn
