@@ -11,7 +11,7 @@ endfunction()
 
 firn_test(unit_tests
   SOURCES
-    unit/bench_test.cc unit/catalog_test.cc
+    unit/bench_test.cc unit/capacity_test.cc unit/catalog_test.cc
     unit/file_filter_property_test.cc unit/file_filter_test.cc
     unit/literal_test.cc unit/manifest_test.cc unit/pipeline_test.cc unit/store_test.cc
     unit/transform_test.cc unit/validation_cost_test.cc
@@ -23,9 +23,25 @@ firn_test(model_tests
     model/published.cc
   PRIVATE firn_catalog)
 
+firn_test(fault_tests
+  SOURCES faults/disk.cc faults/power_cut_test.cc faults/script.cc
+  PRIVATE firn_catalog firn_rocksdb)
+
 firn_test(client_tests SOURCES e2e/client_test.cc PRIVATE Firn::client firn_wire)
 target_compile_definitions(client_tests PRIVATE FIRN_SERVER="$<TARGET_FILE:firn-server>")
 add_dependencies(client_tests firn-server)
 
 firn_executable(ceiling SOURCES load/ceiling.cc
   PRIVATE firn_allocator firn_bench firn_proto_grpc firn_rocksdb)
+
+# Other builds only compile the fuzzers, so that they keep working and are linted.
+foreach(name avro metadata predicates routes)
+  if(CMAKE_CXX_FLAGS MATCHES "fuzzer")
+    firn_executable(fuzz-${name} SOURCES fuzz/${name}.cc PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz-${name} OBJECT fuzz/${name}.cc)
+    firn_configure(fuzz-${name})
+    target_compile_options(fuzz-${name} PRIVATE -O0)
+  endif()
+  target_link_libraries(fuzz-${name} PRIVATE firn_catalog firn_filters firn_http)
+endforeach()

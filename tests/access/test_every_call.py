@@ -1,0 +1,165 @@
+"""Every RPC and route refuses no token, a bad token and too weak a grant."""
+
+import json
+import socket
+import threading
+
+import grpc
+import pytest
+import requests
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
+
+from access import acting_as, token_of, with_token
+from contract import pb
+from rest import RestTable, ok, refused
+from server import eventually
+from tables import change, conflict_of, failure, verdict
+
+# Each has the grant that the one before it lacks.
+LADDER = ["stranger", "reader", "writer", "root"]
+RPCS = {
+    "reader": "GetNamespace ListNamespaces GetTable ListTables PlanScan ListHistory GetCommit "
+    "GetStream WatchTable GetConflict CheckTable",
+    "writer": "CreateTable UpdateTable SwapPointer Commit CommitTables",
+    "root": "CreateNamespace UpdateNamespace DropNamespace RegisterTable RenameTable DropTable",
+}
+NEEDED = {rpc: name for name, rpcs in RPCS.items() for rpc in rpcs.split()}
+SERVICE = pb.CommitRequest.DESCRIPTOR.file.services_by_name["CatalogService"]
+
+
+def request_for(method, table):
+    lost = failure(
+        lambda: table.commit(
+            change("delete", remove=["A"]), {"version": 1, "table_uuid": "0" * 32}
+        ),
+        "FAILED_PRECONDITION",
+    )
+    space = table.name.namespace
+    known = {"table": table.name, "new_name": table.name, "namespace": space, "parent": space}
+    known |= {"commits": [{"table": table.name}], "id": conflict_of(lost).id}
+    return {name: known[name] for name in method.input_type.fields_by_name if name in known}
+
+
+@pytest.mark.parametrize("method", list(SERVICE.methods), ids=lambda method: method.name)
+def test_rpc(server, table, method):
+    fields, before = request_for(method, table), table.history()
+
+    def code(caller):
+        try:
+            answer = caller.call(method.name, **fields)
+            if method.server_streaming:
+                next(answer)
+        except grpc.RpcError as error:
+            return error.code().name
+        return "OK"
+
+    for token in (None, "wrong", "a.b.c", token_of("root") + "x"):
+        assert code(with_token(server, token)) == "UNAUTHENTICATED"
+    denied = "NOT_FOUND" if method.name == "GetConflict" else "PERMISSION_DENIED"
+    for name in LADDER[: LADDER.index(NEEDED[method.name])]:
+        assert code(acting_as(name, server)) == denied
+    assert table.history() == before
+    assert code(acting_as(NEEDED[method.name], server)) not in (denied, "UNAUTHENTICATED")
+
+
+def needed_for(method, path):
+    last = path.rpartition("/")[2]
+    if method in ("GET", "HEAD") or last in ("plan", "{plan-id}", "tasks", "metrics"):
+        return "reader"
+    writes = method == "POST" and last in ("tables", "views", "{table}", "{view}", "commit")
+    return "writer" if writes else "root"
+
+
+def test_routes(server, table):
+    name = RestTable(table).identifier
+    parts = {"namespace": name["namespace"][0], "table": "other", "view": "v", "plan-id": "1"}
+    body = {**name, "source": name, "destination": name, "table-changes": [{"identifier": name}]}
+    endpoints = [
+        each.split(" /v1/{prefix}/") for each in ok(server.rest.get("config"))["endpoints"]
+    ]
+    assert len(endpoints) > 25
+
+    for method, path in endpoints:
+        request = method, path.format_map(parts), body if method == "POST" else None
+        query = {"params": {"parent": parts["namespace"]}}
+        for token in (None, "wrong"):
+            answer = with_token(server, token).rest.send(*request, **query)
+            assert (answer.status_code, answer.headers["WWW-Authenticate"]) == (401, "Bearer"), (
+                request
+            )
+        needed = LADDER.index(needed_for(method, path))
+        codes = [
+            acting_as(n, server).rest.send(*request, **query).status_code
+            for n in LADDER[: needed + 1]
+        ]
+        assert codes[:-1] == [403] * needed, request
+        assert codes[-1] not in (401, 403), request
+    refused(with_token(server, None).rest.get("config"), 401, "NotAuthorizedException")
+
+
+def test_a_large_body_is_not_waited_for_without_a_token(server):
+    with socket.create_connection(("127.0.0.1", server.http_port), timeout=30) as connection:
+        connection.sendall(b"POST /v1/namespaces HTTP/1.1\r\nContent-Length: 9000000\r\n\r\n")
+        assert connection.recv(12) == b"HTTP/1.1 401"
+
+
+def test_a_caller_who_sends_no_request_takes_only_their_share(guarded):
+    server, never = guarded({"ana": []}, "--max-calls", "8"), threading.Event()
+    stream = server.channel.stream_stream(f"/{SERVICE.full_name}/ListNamespaces")
+    token = acting_as("ana", server).metadata
+    calls = [stream(iter(never.wait, True), metadata=token) for _ in range(8)]
+    eventually(lambda: sum(call.done() for call in calls) == 4)
+    assert {call.code().name for call in calls if call.done()} == {"RESOURCE_EXHAUSTED"}
+    assert not server.call("ListNamespaces").namespaces
+    never.set()
+
+
+def test_republishing_takes_an_administrator(table):
+    assert (
+        verdict(lambda: acting_as("writer", table).call("CheckTable", republish=True))
+        == "PERMISSION_DENIED"
+    )
+
+
+def test_reflection_needs_a_token_and_only_health_is_open(server):
+    def services(caller):
+        request = reflection_pb2.ServerReflectionRequest(list_services="")
+        stub = reflection_pb2_grpc.ServerReflectionStub(server.channel)
+        answer = next(stub.ServerReflectionInfo(iter([request]), metadata=caller.metadata))
+        return {service.name for service in answer.list_services_response.service}
+
+    for token in (None, "wrong"):
+        failure(lambda token=token: services(with_token(server, token)), "UNAUTHENTICATED")
+    assert services(acting_as("stranger", server)) == {
+        SERVICE.full_name,
+        "grpc.health.v1.Health",
+        "grpc.reflection.v1alpha.ServerReflection",
+    }
+    health = health_pb2_grpc.HealthStub(server.channel).Check(health_pb2.HealthCheckRequest())
+    assert health.status == health_pb2.HealthCheckResponse.SERVING
+    for path in ("healthz", "readyz"):
+        assert requests.get(f"{server.rest.uri}/{path}", timeout=10).status_code == 200
+
+
+def test_the_audit_log_has_each_call_and_no_log_has_a_secret(server, table):
+    rest = RestTable(acting_as("reader", table))
+    rest.send({"updates": [{"action": "set-properties", "updates": {"key": "secret-value"}}]})
+    verdict(lambda: with_token(server, "secret-guess").call("GetTable", table=table.name))
+    acting_as("writer", table).update(
+        {"set_property": {"key": "k", "value": "secret-value"}}, base=None
+    )
+    rest.rest.get("namespaces/line%0Abreak")
+
+    audit = (server.folder / "data" / "audit.log").read_text()
+    lines = [json.loads(line) for line in audit.splitlines()]
+    told = [(e["principal"], e["call"], e["targets"], e["outcome"]) for e in lines[-5:]]
+    assert told == [
+        ("reader", "POST /v1/namespaces/{namespace}/tables/{table}", [str(table)], "403"),
+        (None, "GetTable", [], "UNAUTHENTICATED"),
+        ("writer", "GetTable", [str(table)], "OK"),
+        ("writer", "UpdateTable", [str(table)], "OK"),
+        ("reader", "GET /v1/namespaces/{namespace}", ["line\nbreak"], "400"),
+    ]
+    assert all("127.0.0.1" in entry["peer"] for entry in lines)
+    assert "secret" not in audit + server.log.read_text()

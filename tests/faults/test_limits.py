@@ -1,0 +1,162 @@
+"""Large requests that must work, and larger ones that must be refused, under a cap on memory."""
+
+import gzip
+import json
+import os
+import resource
+import socket
+import zlib
+from contextlib import ExitStack
+
+import grpc
+import pytest
+
+from contract import pb
+from rest import RestTable, ok, refused, set_properties
+from server import Server
+from tables import Table, append, at_once, data, failure, local, value, verdict
+
+MIB = 1 << 20
+COMMIT = "/firn.v1.CatalogService/Commit"
+# A sanitizer maps terabytes, and keeps what is freed.
+IS_SANITIZED = "FIRN_BUILD" in os.environ
+
+
+@pytest.fixture
+def server(tmp_path):
+    capped = Server(tmp_path).start(under=() if IS_SANITIZED else ("prlimit", f"--data={3 << 30}"))
+    yield capped
+    assert Table(capped).create().fill().published_files() == ["A", "B", "C"]
+    capped.kill()
+
+
+def assert_peak_under(server, mib):
+    assert IS_SANITIZED or server.peak_mib() < mib
+
+
+def field(number, payload):
+    length, digits = len(payload), []
+    while length > 127:
+        digits.append(length & 127 | 128)
+        length >>= 7
+    return bytes([number << 3 | 2, *digits, length]) + payload
+
+
+def test_a_commit_of_100_000_files(server):
+    table = Table(server).create(
+        [("id", "long"), ("region", "string"), *((f"c{i}", "long") for i in range(18))]
+    )
+    bounds = {"lower_bound": value(1), "upper_bound": value(9), "null_count": 0, "value_count": 10}
+    stats = [pb.ColumnStats(field_id=i, **bounds) for i in range(3, 21)]
+    table.commit(append(*(data(f"s3://lake/{i:060}", columns=stats) for i in range(100_000))))
+    assert table.snapshot()["summary"]["total-data-files"] == "100000"
+
+
+def test_64_mib_of_metadata(table):
+    metadata, first = table.metadata(), table.snapshot()
+    count = 64 * MIB // len(json.dumps(first)) + 1
+    metadata["snapshots"] += [first | {"snapshot-id": 10**18 + i} for i in range(count)]
+    location = table.write_metadata(metadata)
+    assert local(location).stat().st_size > 63 * MIB
+    table.swap(table.get().metadata_location, location)
+    table.commit(append(data("D")))
+    assert len(RestTable(table).metadata()["snapshots"]) == count + 2
+
+
+def test_grpc_requests_that_would_swell_when_parsed(server):
+    files = field(pb.Change.ADD_FILES_FIELD_NUMBER, b"") * 20_000_000
+    commit = field(pb.CommitRequest.CHANGE_FIELD_NUMBER, files)
+    for method, request in ((COMMIT, commit), (f"{COMMIT}Tables", field(1, commit))):
+        send = server.channel.unary_unary(method)
+        failure(
+            lambda send=send, request=request: send(request), "INVALID_ARGUMENT", "is too large"
+        )
+    assert_peak_under(server, 400)
+
+
+def test_grpc_requests_that_are_too_long_or_compressed(server):
+    send = server.channel.unary_unary(COMMIT)
+    request = field(pb.CommitRequest.WRITER_FIELD_NUMBER, b"w" * 257 * MIB)
+    assert verdict(lambda: send(request, compression=grpc.Compression.Gzip)) == "UNIMPLEMENTED"
+    assert_peak_under(server, 100)
+    failure(lambda: send(request), "RESOURCE_EXHAUSTED", "larger than max")
+
+
+def test_rest_bodies_that_would_swell(server):
+    def send(body, **headers):
+        return server.rest.send("POST", "namespaces", headers=headers, data=body)
+
+    refused(send(b'{"a": [' + b"{}," * (20 * MIB) + b"{}]}"), 400, text="more than 2000000 values")
+    bomb = gzip.compress(b" " * (300 * MIB), 1)
+    refused(send(bomb, **{"Content-Encoding": "gzip"}), 400, text="more than 64 MiB")
+    assert_peak_under(server, 400)
+
+
+def test_files_that_would_swell(table):
+    folder, pointer = local(table.get().location), table.get().metadata_location
+    many = gzip.compress(b'{"a": [' + b"{}," * (20 * MIB) + b"{}]}", 1)
+    for contents, text in [
+        (gzip.compress(b" " * (300 * MIB), 1), "more than 256 MiB"),
+        (many, "more than 8000000 values"),
+        (gzip.compress(many), "compressed twice"),
+    ]:
+        (folder / "new.json").write_bytes(contents)
+        failure(lambda: table.swap(pointer, f"{folder}/new.json"), "INVALID_ARGUMENT", text)
+
+    listing = local(table.snapshot()["manifest-list"]).read_bytes()
+    marker = listing[-16:]
+    block = zlib.compress(bytes(300 * MIB), 1, -15)
+    size = field(0, bytes(2 * len(block)))[1 : -2 * len(block)]  # Avro doubles its numbers.
+    (folder / "l.avro").write_bytes(
+        listing[: listing.index(marker) + 16] + b"\x02" + size + block + marker
+    )
+    RestTable(table).append(manifest_list=f"{folder}/l.avro")
+    failure(table.files, "DATA_LOSS", "more than 256 MiB")
+    assert_peak_under(table.server, 900)
+
+
+def test_many_large_requests_at_once_are_served_or_told_to_wait(server):
+    body = b'{"a": [' + b'{"k": "v"},' * 900_000 + b"{}]}"
+    codes = at_once(40, lambda _: server.rest.send("POST", "namespaces", data=body).status_code)
+    assert set(codes) <= {400, 429}
+    assert_peak_under(server, 2048)
+
+
+def connect(server):
+    return socket.create_connection(("127.0.0.1", server.http_port), timeout=30)
+
+
+def test_uploads_that_stall_shut_out_only_other_large_ones(server, made):
+    def announce(connections):
+        connection = connections.enter_context(connect(server))
+        head = f"POST /v1/namespaces HTTP/1.1\r\nContent-Length: {60 * MIB}\r\n"
+        head += "Expect: 100-continue\r\n\r\n"
+        connection.sendall(head.encode())
+        return int(connection.recv(12)[9:])
+
+    with ExitStack() as connections:
+        assert [announce(connections) for _ in range(6)] == [100] * 4 + [429] * 2
+        ok(made.commit(set_properties(a="b")))
+
+
+def test_a_new_connection_takes_the_place_of_the_longest_idle(server):
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    with ExitStack() as stack:
+        idle = [stack.enter_context(connect(server)) for _ in range(4200)]
+        ok(server.rest.get("config"))
+        assert idle[0].recv(1) == b""
+        assert_peak_under(server, 400)
+
+
+def test_silent_connections_are_closed_but_a_quiet_watch_is_not(start_server):
+    server = start_server("--idle-timeout", "1s")
+    table = Table(server).create()
+    watch = table.call("WatchTable")
+    next(watch)
+    for port in (server.port, server.http_port):
+        with socket.create_connection(("127.0.0.1", port), timeout=30) as silent:
+            while silent.recv(1000):
+                pass
+    table.fill()
+    assert next(watch).position.version == 2

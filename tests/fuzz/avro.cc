@@ -1,0 +1,23 @@
+// Manifest lists and manifests. What is read must be written again, as a merge would.
+#include "iceberg/manifest_reader.h"
+#include "iceberg/manifest_writer.h"
+#include "tests/fuzz/fuzz.h"
+
+namespace firn::fuzz {
+
+void Fuzz(absl::string_view input) {
+  iceberg::ReadManifestList(input).IgnoreError();
+  const auto manifest = iceberg::DescribeManifest("m", input, 1);
+  if (!manifest.ok() || !CheckWritable(Table(), manifest->spec_id).ok()) return;
+  iceberg::ManifestWriter writer(Table(), *manifest);
+  int64_t entries = 0;
+  ReadManifest(input, *manifest, Table(), [&](const iceberg::ManifestEntry& entry) {
+    writer.Add(entry);
+    ++entries;
+  }).IgnoreError();
+  const auto [copy, contents] = writer.Finish();
+  FIRN_CHECK(ReadManifest(contents, copy, Table(), [&](const auto&) { --entries; }).ok());
+  FIRN_CHECK(entries == 0);
+}
+
+}  // namespace firn::fuzz
