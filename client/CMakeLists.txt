@@ -16,14 +16,14 @@ firn_library(firn_bench
   PUBLIC Firn::client firn_wire
   PRIVATE firn_proto_grpc CURL::libcurl nlohmann_json::nlohmann_json)
 
-firn_library(firn_filters
-  SOURCES cli/tokens.cc cli/where.cc
+firn_library(firn_forms
+  SOURCES cli/input.cc cli/short_forms.cc cli/tokens.cc cli/where.cc
   PUBLIC firn_wire)
 
 firn_executable(firn SOURCES
     cli/alter_command.cc cli/commit_commands.cc cli/credentials.cc cli/description.cc cli/exit.cc
-    cli/input.cc cli/main.cc cli/namespace_commands.cc cli/operator_commands.cc cli/output.cc
-    cli/read_commands.cc cli/short_forms.cc cli/table_commands.cc cli/table_info.cc
+    cli/main.cc cli/namespace_commands.cc cli/operator_commands.cc cli/output.cc
+    cli/read_commands.cc cli/table_commands.cc cli/table_info.cc
     cli/bench/bench.cc cli/bench/flags.cc cli/bench/report.cc
     cli/demo/demo.cc cli/demo/scenes.cc cli/demo/stage.cc
-  PRIVATE firn_allocator firn_bench firn_filters CLI11::CLI11 OpenSSL::Crypto)
+  PRIVATE firn_allocator firn_bench firn_forms CLI11::CLI11 OpenSSL::Crypto)

@@ -122,7 +122,7 @@ TableMetadata DecodeMetadata(const Json& json) {
 
 void EncodeDefinition(const TableDefinition& table, Json& json) {
   json["format-version"] = table.format_version;
-  json["table-uuid"] = table.uuid;
+  if (!table.uuid.empty()) json["table-uuid"] = table.uuid;
   json["location"] = table.location;
   json["last-column-id"] = table.last_column_id;
   json["schemas"] = EncodeAll(table.schemas);

@@ -52,10 +52,15 @@ v1::Conflict Cut(v1::Conflict conflict) {
   return conflict;
 }
 
+// By way of a view, as Clang and GCC give the constructor from a string different names.
+absl::Cord PayloadOf(const google::protobuf::MessageLite& message) {
+  return absl::Cord(absl::string_view(message.SerializeAsString()));
+}
+
 }  // namespace
 
 void SetConflict(absl::Status& status, const v1::Conflict& conflict) {
-  status.SetPayload(kConflictType, absl::Cord(conflict.SerializeAsString()));
+  status.SetPayload(kConflictType, PayloadOf(conflict));
 }
 
 std::optional<v1::Conflict> GetConflict(const absl::Status& status) {
@@ -65,7 +70,7 @@ std::optional<v1::Conflict> GetConflict(const absl::Status& status) {
 void SetRetryDelay(absl::Status& status, absl::Duration delay) {
   rpc::RetryInfo info;
   *info.mutable_retry_delay() = TimeUtil::MillisecondsToDuration(absl::ToInt64Milliseconds(delay));
-  status.SetPayload(kRetryInfoType, absl::Cord(info.SerializeAsString()));
+  status.SetPayload(kRetryInfoType, PayloadOf(info));
 }
 
 std::optional<absl::Duration> GetRetryDelay(const absl::Status& status) {

@@ -17,7 +17,7 @@ using Problem = v1::CheckTableResponse::Problem;
 constexpr size_t kTokenBytes = 32;
 
 void PrintProblems(const v1::CheckTableResponse& report) {
-  TextTable table({"PROBLEM", ""});
+  TextTable table({"PROBLEM", "DETAIL"});
   for (const Problem& problem : report.problems()) {
     const std::string kind =
         absl::StrReplaceAll(Problem::Kind_Name(problem.kind()), {{"KIND_", ""}, {"_", " "}});

@@ -1,9 +1,8 @@
 #include "server/base/settings.h"
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 #include "util/status.h"
 
 namespace firn {
@@ -41,7 +40,9 @@ absl::Status ForEachSetting(absl::string_view text,
                             absl::FunctionRef<absl::Status(const Setting&)> visit) {
   Setting setting;
   int number = 0;
-  for (absl::string_view line : absl::StrSplit(text, '\n')) {
+  // A line break that was missed would let a comment swallow the lines after it.
+  const std::string lines = absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
+  for (absl::string_view line : absl::StrSplit(lines, '\n')) {
     ++number;
     line = StripAsciiWhitespace(WithoutComment(line));
     if (line.empty()) continue;
@@ -50,10 +51,10 @@ absl::Status ForEachSetting(absl::string_view text,
       continue;
     }
     const size_t equals = line.find('=');
-    if (equals == absl::string_view::npos || absl::StrContains(line, '\r')) {
+    if (equals == absl::string_view::npos) {
       return Invalid("line ", number, ": expected KEY = VALUE");
     }
-    setting.key = std::string(StripAsciiWhitespace(line.substr(0, equals)));
+    setting.key = absl::AsciiStrToLower(StripAsciiWhitespace(line.substr(0, equals)));
     setting.value = std::string(Unquoted(line.substr(equals + 1)));
     RETURN_IF_ERROR(Within(visit(setting), "line ", number));
   }

@@ -10,8 +10,8 @@ namespace firn {
 
 struct Setting {
   std::string section;  // Empty before the first heading.
-  std::string key;
-  std::string value;  // Without its quotes, if it had any.
+  std::string key;      // In lower case.
+  std::string value;    // Without its quotes, if it had any.
 };
 
 // Stops at the first failure, and adds its line. Its own errors quote no text, as that may be a

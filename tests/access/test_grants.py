@@ -171,9 +171,12 @@ def test_a_bad_access_file(tmp_path, text, complaint):
 
 @pytest.mark.parametrize("flag", ["--grpc-listen", "--http-listen"])
 @pytest.mark.parametrize("host", ["0.0.0.0", "[::]", "localhost.invalid"])
-def test_listening_beyond_loopback_takes_authentication_or_insecure(server, flag, host):
+def test_listening_beyond_loopback_takes_authentication_or_insecure(server, flag, host, tmp_path):
     # The data folder is locked, so no command here gets as far as listening.
     command = [*Server(server.folder).command(), flag, f"{host}:0"]
     assert "or else --insecure" in refusal(command)
+    assert "or else --insecure" in refusal(command, FIRN_INSECURE="false")
+    (tmp_path / "firn.conf").write_text("insecure = false")
+    assert "or else --insecure" in refusal([*command, "--config", tmp_path / "firn.conf"])
     for permission in (["--insecure"], ["--access-file", server.folder / "access"]):
         assert "it is locked" in refusal([*command, *permission])

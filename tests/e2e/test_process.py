@@ -66,11 +66,13 @@ def test_http_probes(server, path, status):
     assert connection.getresponse().status == status
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_config_file_as_people_save_it(tmp_path, start_server, encoding):
-    lines = ["", "# Test", "max_backlog = 10  # Low", " ", f'allow-location="{tmp_path}/a b"']
+@pytest.mark.parametrize(
+    ("encoding", "end"), [("utf-8", "\r"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")]
+)
+def test_a_config_file_as_people_save_it(tmp_path, start_server, encoding, end):
+    lines = ["", "# Test", "Max_Backlog = 10  # Low", " ", f'allow-location="{tmp_path}/a b"']
     lines += [f"allow-location = {tmp_path}/c", "data-dir = /overruled", "insecure = true", "", ""]
-    (tmp_path / "firn.conf").write_bytes("\r\n".join(lines).encode(encoding))
+    (tmp_path / "firn.conf").write_bytes(end.join(lines).encode(encoding))
     table = Table(start_server("--config", tmp_path / "firn.conf"))
     for folder in ("a b", "c"):
         table.name.name = folder

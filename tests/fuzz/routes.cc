@@ -42,8 +42,9 @@ std::pair<std::string, std::string> Split(absl::string_view text, const char* se
 }  // namespace
 
 void Fuzz(absl::string_view input) {
-  static std::optional<Server> server;
-  if (!server || server->writes > kWritesPerCatalog) server.emplace();
+  // Made at once, so that it is destroyed before RocksDB's own statics.
+  static std::optional<Server> server(std::in_place);
+  if (server->writes > kWritesPerCatalog) server.emplace();
 
   const auto [head, body] = Split(input, "\n\n");
   const auto [line, fields] = Split(head, "\n");
