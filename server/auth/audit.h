@@ -8,7 +8,7 @@
 #include "absl/time/time.h"
 
 namespace spdlog {
-class logger;
+class logger;  // NOLINT(readability-identifier-naming)
 }
 
 namespace firn::auth {

@@ -90,7 +90,7 @@ class Visit final : public catalog::Sight {
 
  private:
   template <typename Name>
-  absl::Status Check(Level level, const Name& name);
+  absl::Status Check(Level level, const Name& target);
 
   Gate& gate_;
   Capacity::Share share_;
