@@ -37,24 +37,24 @@ class Client:
     def until_certain(self, send, loss=0.1):
         """Returns the answer, or None for a refusal. Some answers are lost on their way."""
         deadline, told = time.monotonic() + 120, []
-        while time.monotonic() < deadline:
+        while True:
             try:
                 told.append(send())
             except grpc.RpcError as error:
-                if error.code().name not in IN_DOUBT | REFUSED:
+                if error.code().name not in IN_DOUBT | REFUSED or time.monotonic() > deadline:
                     raise
                 if error.code().name in REFUSED:
                     assert not told, "refused after it had landed"
                     return None
             except (requests.ConnectionError, requests.exceptions.ChunkedEncodingError):
-                pass
+                if time.monotonic() > deadline:
+                    raise
             else:
                 if self.random.random() >= loss:
                     assert told[0] == told[-1], "a resend got another answer"
                     return told[-1]
             self.notes.resends += 1
             time.sleep(0.01)
-        raise TimeoutError
 
     def read(self, look):
         return self.until_certain(look, loss=0)

@@ -26,22 +26,29 @@ def story(tmp_path_factory):
     often = {"firn.publish.interval-ms": "20"}
     tables, notes = [Table(server).create(properties=often) for _ in range(2)], Notes()
     Client(tables, notes, "").commit("first-baton", append(data("first-baton", "baton")))
-    stop, chance = threading.Event(), random.Random(1)
+    stop, chance, waiting = threading.Event(), random.Random(1), set()
 
     def work(number):
         client = Client(tables, notes, f"client-{number}")
-        while not stop.is_set():
+        # Paced, as overwrites at full speed would soon outrun the publisher.
+        while not stop.wait(0.3 if JOBS[number] is Client.pass_the_baton else 0.03):
             JOBS[number](client)
+            waiting.discard(number)
+
+    def await_progress(clients, everyone):
+        goal = notes.newest + chance.randrange(20)
+        waiting.update(range(len(JOBS)) if everyone else ())
+        eventually(
+            lambda: any(c.done() for c in clients) or (notes.newest > goal and not waiting), 60
+        )
 
     try:
         with ThreadPoolExecutor(len(JOBS)) as pool:
             clients = [pool.submit(work, number) for number in range(len(JOBS))]
             try:
-                for _ in range(KILLS):
-                    goal = notes.newest + chance.randrange(40)
-                    eventually(
-                        lambda goal=goal: notes.newest > goal or any(c.done() for c in clients), 60
-                    )
+                for kill in range(KILLS):
+                    # Lives are too short for the slower jobs, so now and then all must get through.
+                    await_progress(clients, everyone=kill % 5 == 0)
                     time.sleep(chance.random() / 20)
                     server.kill()
                     server.start()
