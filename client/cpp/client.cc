@@ -18,6 +18,8 @@ namespace {
 
 using Stub = v1::CatalogService::Stub;
 
+constexpr absl::Duration kReconnectWait = absl::Milliseconds(100);
+
 template <typename Request, typename Response>
 using Method = grpc::Status (Stub::*)(grpc::ClientContext*, const Request&, Response*);
 
@@ -67,15 +69,25 @@ class Client::Connection {
  public:
   explicit Connection(ClientOptions options)
       : options_(std::move(options)),
-        stub_(v1::CatalogService::NewStub(Connect(options_, Arguments()))) {
+        channel_(Connect(options_, Arguments())),
+        stub_(v1::CatalogService::NewStub(channel_)) {
     if (!options_.log) options_.log = LogToStandardError;
   }
 
   const ClientOptions& options() const { return options_; }
   Stub& stub() const { return *stub_; }
 
-  void Prepare(grpc::ClientContext& call) const {
+  void PrepareEndless(grpc::ClientContext& call) const {
+    // A call would fail at once, and gRPC looks after a connection that nobody waits for only every
+    // five seconds.
+    if (channel_->GetState(false) == GRPC_CHANNEL_TRANSIENT_FAILURE) {
+      channel_->WaitForConnected(absl::ToChronoTime(absl::Now() + kReconnectWait));
+    }
     AddToken(options_, call);
+  }
+
+  void Prepare(grpc::ClientContext& call) const {
+    PrepareEndless(call);
     call.set_deadline(absl::ToChronoTime(absl::Now() + options_.timeout));
   }
 
@@ -106,6 +118,7 @@ class Client::Connection {
 
  private:
   ClientOptions options_;
+  std::shared_ptr<grpc::Channel> channel_;
   std::unique_ptr<Stub> stub_;
 };
 
@@ -175,7 +188,7 @@ absl::Status Client::WatchTable(v1::WatchTableRequest request,
                                 const std::function<bool(const v1::CommitInfo&)>& visit) const {
   for (int failures = 1;; ++failures) {
     grpc::ClientContext call;
-    AddToken(options(), call);
+    connection_->PrepareEndless(call);
     const auto stream = connection_->stub().WatchTable(&call, request);
     bool wanted = true;
     for (v1::WatchTableResponse message; stream->Read(&message); failures = 1) {
