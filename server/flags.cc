@@ -180,9 +180,8 @@ absl::Status Check(const Flags& flags) {
       flags.http.idle_timeout > absl::Hours(24)) {
     return Invalid("a limit may be at most ", kMaxLimit, ", and --idle-timeout a day");
   }
-  const bool authenticates = !flags.gate.access_file.empty() || !tls.client_roots.empty();
   for (const Port& port : {flags.grpc, flags.http}) {
-    if (authenticates || flags.insecure || IsLoopback(port.host)) continue;
+    if (flags.authenticates() || flags.insecure || IsLoopback(port.host)) continue;
     return Invalid(
         "anyone who can reach ", Quoted(port.host),
         " could drop every table: give --access-file or --tls-client-ca, or else --insecure");

@@ -13,6 +13,8 @@
 namespace firn {
 
 struct Flags {
+  bool authenticates() const { return !gate.access_file.empty() || !tls.client_roots.empty(); }
+
   std::string data_dir = "firn-data";
   std::string warehouse;
   std::vector<std::string> allowed_locations;

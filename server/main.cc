@@ -43,7 +43,7 @@ std::string CannotListen(const char* protocol, const Port& port) {
 
 void WarnIfExposed(const Flags& flags) {
   if (IsLoopback(flags.grpc.host) && IsLoopback(flags.http.host)) return;
-  if (flags.gate.access_file.empty() && flags.tls.client_roots.empty()) {
+  if (!flags.authenticates()) {
     log::Warning("there is no authentication: anyone who can connect may do anything");
   } else if (flags.tls.key.empty()) {
     log::Warning("there is no TLS: tokens can be read on their way here");

@@ -32,21 +32,19 @@ const char* ToString(Level level) {
 }
 
 absl::StatusOr<Grant> Grant::Parse(Level level, absl::string_view scope) {
-  Grant grant{level};
-  if (scope == "*") return grant;
+  if (scope == "*") return Grant{level};
   absl::Status unclear =
       Invalid(Quoted(scope), " is not one of *, NAMESPACE.* and NAMESPACE.TABLE");
   const bool is_namespace = absl::ConsumeSuffix(&scope, ".*");
-  absl::StatusOr<wire::Namespace> parts = wire::ParseNamespace(scope);
-  if (!parts.ok() || HasBarePunctuation(scope) || parts->size() < (is_namespace ? 1 : 2)) {
-    return unclear;
+  if (HasBarePunctuation(scope)) return unclear;
+  if (is_namespace) {
+    const absl::StatusOr<wire::Namespace> space = wire::ParseNamespace(scope);
+    if (!space.ok()) return unclear;
+    return Grant{level, *space};
   }
-  grant.space = *std::move(parts);
-  if (!is_namespace) {
-    grant.member = *grant.space.rbegin();
-    grant.space.RemoveLast();
-  }
-  return grant;
+  const absl::StatusOr<v1::TableName> table = wire::ParseTableName(scope);
+  if (!table.ok()) return unclear;
+  return Grant{level, table->namespace_(), table->name()};
 }
 
 bool Grants::Allow(Level level, const v1::TableName& name) const {
