@@ -14,7 +14,7 @@ endif()
 firn_library(firn_bench
   FOLDER bench
   PUBLIC Firn::client firn_wire
-  PRIVATE firn_proto_grpc CURL::libcurl nlohmann_json::nlohmann_json)
+  PRIVATE firn_iceberg firn_proto_grpc CURL::libcurl nlohmann_json::nlohmann_json)
 
 firn_library(firn_forms
   FOLDER cli/parse

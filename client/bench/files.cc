@@ -1,10 +1,12 @@
 #include "client/bench/files.h"
 
 #include <fstream>
+#include <sstream>
 
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/str_cat.h"
+#include "common/iceberg/encoding/json.h"
 #include "common/util/text_file.h"
 #include "common/util/uuid.h"
 
@@ -53,7 +55,10 @@ std::string NewPath(const std::string& table_location) {
 }
 
 nlohmann::json ReadMetadata(absl::string_view location) {
-  return nlohmann::json::parse(std::ifstream(LocalPath(location)), nullptr, false);
+  std::ostringstream contents;
+  contents << std::ifstream(LocalPath(location)).rdbuf();
+  return iceberg::Parsing([&] { return iceberg::ParseJsonFile(contents.str()); })
+      .value_or(nlohmann::json());
 }
 
 v1::Predicate InShard(int64_t shard) {

@@ -30,6 +30,15 @@ int64_t Ledger::commits() const {
   return commits_;
 }
 
+std::vector<int64_t> Ledger::VersionsOfOthers(int64_t version) const {
+  const absl::MutexLock lock(&mutex_);
+  std::vector<int64_t> others;
+  for (int64_t each = 2; each <= version; ++each) {
+    if (each >= std::ssize(acknowledged_) || !acknowledged_[each]) others.push_back(each);
+  }
+  return others;
+}
+
 absl::Status Ledger::Check(int64_t version, const FileSum& files) const {
   const absl::MutexLock lock(&mutex_);
   if (duplicate_version_ != 0) {

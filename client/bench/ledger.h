@@ -25,6 +25,8 @@ class Ledger {
   void Enter(const v1::Change& change, int64_t version);
 
   int64_t commits() const;
+  // The versions from 2 to `version` that no recorded commit got.
+  std::vector<int64_t> VersionsOfOthers(int64_t version) const;
 
   // Returns DATA_LOSS unless each version from 2 to `version` went to exactly one recorded commit,
   // and `files` are the files that those commits left.

@@ -18,6 +18,7 @@ struct Options {
 
   int tables = 1;
   int64_t files = 0;  // How many data files each table starts with.
+  int64_t hot = 0;    // How many of them upserts change. Zero: all.
   int columns = 3;
   int connections = 1;
   int64_t behind = 1000;

@@ -67,12 +67,16 @@ grpc::ChannelArguments DefaultChannelArguments() {
 void FillOutcome(Outcome& outcome, const v1::CommitResponse& response) {
   outcome.version = response.version();
   if (response.has_snapshot_id()) outcome.snapshot_id = response.snapshot_id();
+  outcome.snapshot_is_exact = response.snapshot_is_exact();
 }
 
 template <typename PointerResponse>
 void FillOutcome(Outcome& outcome, const PointerResponse& response) {
   outcome.version = response.table().version();
   outcome.metadata_location = response.table().metadata_location();
+  if constexpr (requires { response.source_version(); }) {
+    outcome.source_version = response.source_version();
+  }
 }
 
 template <typename Response>
@@ -213,6 +217,14 @@ Outcome Client::SwapPointer(v1::SwapPointerRequest request) const {
 
 Outcome Client::UpdateTable(v1::UpdateTableRequest request) const {
   return connection_->Commit(&Stub::UpdateTable, std::move(request));
+}
+
+Outcome Client::RestoreTable(v1::RestoreTableRequest request) const {
+  return connection_->Commit(&Stub::RestoreTable, std::move(request));
+}
+
+Outcome Client::TagVersion(v1::TagVersionRequest request) const {
+  return connection_->Commit(&Stub::TagVersion, std::move(request));
 }
 
 std::vector<Outcome> Client::CommitTables(v1::CommitTablesRequest request) const {

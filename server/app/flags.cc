@@ -146,7 +146,7 @@ void AddCatalogFlags(CLI::App& app, Flags& flags) {
   AddFlag(app, "--undrop-grace", "DURATION", flags.catalog.undrop_grace,
           "How long a dropped table can be brought back. Default: 1d");
   AddFlag(app, "--max-backlog", "COUNT", flags.catalog.max_backlog,
-          "Unpublished appends that a table may have. Default: 100000");
+          "Unpublished commits that a table may have. Default: 100000");
   AddFlag(app, "--log-level", "LEVEL", flags.log_level,
           "debug, info, warning or error. Default: info");
   AddFlag(app, "--log-format", "FORMAT", flags.log_format, "text or json. Default: text");

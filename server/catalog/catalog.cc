@@ -68,7 +68,7 @@ void Catalog::StartJobs() {
   // The first upkeep pass comes soon, so that a server that is often restarted still runs one.
   jobs.Schedule(Job::kUpkeepPass, "", std::min(upkeep_.Interval(), absl::Seconds(30)));
 
-  jobs.Start(Job::kPublish, 2, std::bind_front(&Publisher::RunJob, &publisher_));
+  jobs.Start(Job::kPublish, {2, 64}, std::bind_front(&Publisher::RunJob, &publisher_));
   jobs.Start(Job::kIndex, 1, std::bind_front(&Indexer::RunJob, &indexer_));
   jobs.Start(Job::kExpire, 1, std::bind_front(&Upkeep::RunExpireJob, &upkeep_));
   jobs.Start(Job::kPurge, 1, [this](const std::string& uuid) {

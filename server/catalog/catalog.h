@@ -86,12 +86,13 @@ class Catalog {
   Context context_;
   Reservations reservations_{context_};
   Indexer indexer_{context_};
-  Publisher publisher_{context_};
+  Pacer pacer_{context_};
+  Publisher publisher_{context_, pacer_};
 
-  FileCommitter file_committer_{context_, indexer_, reservations_};
+  FileCommitter file_committer_{context_, indexer_, pacer_, reservations_};
   PointerCommitter pointer_committer_{context_, publisher_, reservations_};
   FileCommitRpcs file_commit_rpcs_{context_, file_committer_, publisher_};
-  PointerCommitRpcs pointer_commit_rpcs_{context_, indexer_, pointer_committer_};
+  PointerCommitRpcs pointer_commit_rpcs_{context_, indexer_, publisher_, pointer_committer_};
   RestCommits rest_commits_{context_,      indexer_,        publisher_,
                             reservations_, file_committer_, pointer_committer_};
 

@@ -46,7 +46,8 @@ grpc::Status Exchange::Finish(absl::string_view rpc, const absl::Status& status)
   request_context_.Finish({"grpc", rpc, absl::StatusCodeToString(status.code()),
                            [this] { return context_.peer(); }, status.message(),
                            is_our_fault && rpc != "WatchTable"});
-  if (rpc == "Commit" || rpc == "CommitTables" || rpc == "SwapPointer" || rpc == "UpdateTable") {
+  if (rpc == "Commit" || rpc == "CommitTables" || rpc == "SwapPointer" || rpc == "UpdateTable" ||
+      rpc == "RestoreTable" || rpc == "TagVersion") {
     catalog::CountCommit("grpc", status, replayed_);
   }
   if (status.ok()) return grpc::Status::OK;

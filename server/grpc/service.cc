@@ -164,6 +164,8 @@ Service::Service(catalog::Catalog& catalog, auth::Gate& gate) : gate_(gate) {
   FIRN_RPC(UndropTable, kAdmin, dropped_tables().Undrop(request));
   FIRN_RPC(ListDroppedTables, kVisible, dropped_tables().List(request, *caller.access));
   FIRN_RPC(UpdateTable, kWrite, pointer_commits().Update(request, caller));
+  FIRN_RPC(RestoreTable, kWrite, pointer_commits().Restore(request, caller));
+  FIRN_RPC(TagVersion, kWrite, pointer_commits().TagVersion(request, caller));
   FIRN_RPC(SwapPointer, kWrite, pointer_commits().Swap(request, caller));
   FIRN_RPC(CommitTables, kWrite, file_commits().CommitTables(request, caller));
   FIRN_RPC(ListHistory, kRead, history().List(request));

@@ -10,8 +10,8 @@
 namespace firn::warehouse {
 
 // Runs several writes at once, in the background. So a Write may report the failure of an earlier
-// one, and no write is certain until Flush returns OK. Read sees the writes that are still under
-// way. Only one thread may write.
+// one, and no write is certain until Flush returns OK. Read answers from memory for the writes that
+// are still under way, and for a few MiB of those that are done. Only one thread may write.
 class WriteBehind final : public Forwarding {
  public:
   explicit WriteBehind(Warehouse& real) : Forwarding(real), writes_(real.parallelism()) {}
@@ -23,8 +23,9 @@ class WriteBehind final : public Forwarding {
 
  private:
   mutable Mutex mutex_;
-  absl::flat_hash_map<std::string, std::shared_ptr<const std::string>> unwritten_
+  absl::flat_hash_map<std::string, std::shared_ptr<const std::string>> kept_
       ABSL_GUARDED_BY(mutex_);
+  size_t bytes_ ABSL_GUARDED_BY(mutex_) = 0;
   ParallelJobs<absl::Status> writes_;
 };
 

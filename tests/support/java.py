@@ -1,5 +1,6 @@
 """Iceberg's Java library, from the Maven project in tests/interop/java."""
 
+import functools
 import json
 import os
 import subprocess
@@ -41,13 +42,22 @@ def junit(name, server, folder):
     return len(cases) - len(skipped), skipped
 
 
-class Driver:
-    """Driver.java, on the REST catalog at `uri`. A `table` of None is one of the library's own."""
+@functools.cache
+def _compile():
+    """Returns the class path."""
+    listing = BUILD / "classpath"
+    maven("test-compile", "dependency:build-classpath", f"-Dmdep.outputFile={listing}")
+    return f"{BUILD / 'test-classes'}:{listing.read_text()}"
 
-    def __init__(self, uri=None, *jvm_flags, main="Driver"):
-        listing = BUILD / "classpath"
-        maven("test-compile", "dependency:build-classpath", f"-Dmdep.outputFile={listing}")
-        options = ["-cp", f"{BUILD / 'test-classes'}:{listing.read_text()}"]
+
+class Driver:
+    """Driver.java, on the REST catalog at `uri`. A `table` of None is one of the library's own.
+    With `release`, it runs on that older release of the library's core, only for expiry on disk."""
+
+    def __init__(self, uri=None, *jvm_flags, main="Driver", release=None):
+        parts = ("api", "core") if release else ()
+        older = [download("org.apache.iceberg", f"iceberg-{part}", release) for part in parts]
+        options = ["-cp", ":".join([*map(str, older), _compile()])]
         command = ["java", *jvm_flags, *options, f"-Dfirn.uri={uri}", f"firn.{main}"]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         self.process = subprocess.Popen(command, text=True, **pipes)

@@ -9,8 +9,8 @@ namespace firn {
 // A clock that moves only when the test says.
 class SetClock final : public Clock {
  public:
-  absl::Time Now() const override { return absl::FromUnixSeconds(seconds_); }
-  absl::Duration Uptime() const override { return absl::Seconds(uptime_.load()); }
+  absl::Time Now() const override { return absl::FromUnixMillis(now_ms_); }
+  absl::Duration Uptime() const override { return absl::Milliseconds(uptime_ms_.load()); }
 
   void Move(absl::Duration by) {
     Elapse(by);
@@ -18,13 +18,13 @@ class SetClock final : public Clock {
   }
 
   // Lets time pass, while the time of day stands still.
-  void Elapse(absl::Duration by) { uptime_ += absl::ToInt64Seconds(by); }
+  void Elapse(absl::Duration by) { uptime_ms_ += absl::ToInt64Milliseconds(by); }
   // Sets the time of day, while no time passes.
-  void Jump(absl::Duration by) { seconds_ += absl::ToInt64Seconds(by); }
+  void Jump(absl::Duration by) { now_ms_ += absl::ToInt64Milliseconds(by); }
 
  private:
-  std::atomic<int64_t> seconds_ = 1'700'000'000;
-  std::atomic<int64_t> uptime_ = 0;
+  std::atomic<int64_t> now_ms_ = 1'700'000'000'000;
+  std::atomic<int64_t> uptime_ms_ = 0;
 };
 
 }  // namespace firn

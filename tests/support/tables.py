@@ -1,5 +1,6 @@
 """A short vocabulary for telling stories about a table."""
 
+import gzip
 import json
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -113,6 +114,12 @@ def avro(location):
         return list(fastavro.reader(file))
 
 
+def files_of(snapshot):
+    """The live data and delete files that a snapshot lists."""
+    entries = (e for row in avro(snapshot["manifest-list"]) for e in avro(row["manifest_path"]))
+    return sorted(short(e["data_file"]["file_path"]) for e in entries if e["status"] != 2)
+
+
 def failure(call, code, text=""):
     """Expects `call` to fail like this, and returns the error."""
     with pytest.raises(grpc.RpcError) as raised:
@@ -162,11 +169,12 @@ def create_at(server, location):
 
 
 class Table:
-    def __init__(self, server):
-        """Takes a name in a new namespace, and creates nothing more."""
+    def __init__(self, server, name=None):
+        """Without a `name`, takes one in a new namespace, and creates nothing more."""
         self.server = server
-        self.name = pb.TableName(namespace=[fresh_name()], name="t")
-        server.call("CreateNamespace", namespace=self.name.namespace)
+        self.name = name or pb.TableName(namespace=[fresh_name()], name="t")
+        if not name:
+            server.call("CreateNamespace", namespace=self.name.namespace)
 
     def __str__(self):
         return ".".join([*self.name.namespace, self.name.name])
@@ -240,7 +248,9 @@ class Table:
         return [commit for page in pages for commit in page.commits]
 
     def metadata(self):
-        return json.loads(local(self.get().metadata_location).read_text())
+        location = self.get().metadata_location
+        contents = local(location).read_bytes()
+        return json.loads(gzip.decompress(contents) if ".gz." in location else contents)
 
     def write_metadata(self, metadata):
         """Writes a metadata file as another engine would, and returns its location."""
@@ -264,7 +274,4 @@ class Table:
         return lists | manifests | {entry["data_file"]["file_path"] for entry in entries}
 
     def published_files(self):
-        entries = [entry for row in self.manifests() for entry in avro(row["manifest_path"])]
-        return sorted(
-            short(entry["data_file"]["file_path"]) for entry in entries if entry["status"] != 2
-        )
+        return files_of(self.snapshot())

@@ -39,12 +39,32 @@ class ExpiryPlanTest : public testing::Test {
   iceberg::TableMetadata table_;
 };
 
-TEST_F(ExpiryPlanTest, ASnapshotLastsFiveDaysAndTheNewestForEver) {
-  EXPECT_THAT(ExpiredOn(6), IsEmpty());
-  EXPECT_THAT(ExpiredOn(8), ElementsAre(1, 2));
-  EXPECT_EQ(PlanExpiry(table_, Day(8)).next, Day(8));
+TEST_F(ExpiryPlanTest, ASnapshotLastsFiveDaysFromItsChildAndTheNewestForEver) {
+  EXPECT_THAT(ExpiredOn(7), IsEmpty());
+  EXPECT_THAT(ExpiredOn(9), ElementsAre(1, 2));
+  EXPECT_EQ(PlanExpiry(table_, Day(9)).next, Day(9));
   EXPECT_THAT(ExpiredOn(1000), ElementsAre(1, 2, 3, 4, 5, 6, 7, 8, 9));
   EXPECT_EQ(PlanExpiry(table_, Day(1000)).next, absl::InfiniteFuture());
+}
+
+TEST_F(ExpiryPlanTest, ASnapshotThatWasRolledBackLastsFiveDaysFromThen) {
+  table_.snapshot_log = {{10 * kDayMs, 10}, {100 * kDayMs, 9}};
+  table_.refs["main"] = {9};
+  EXPECT_THAT(ExpiredOn(104), ElementsAre(1, 2, 3, 4, 5, 6, 7, 8));
+  EXPECT_EQ(ExpiredOn(106).back(), 10);
+}
+
+TEST_F(ExpiryPlanTest, AnAgeThatIsSetBeatsOnlyTheDefaultCap) {
+  for (int64_t id = 11; id <= 10'002; ++id) Add(id, id - 1);
+  table_.refs["main"] = {10'002};
+  EXPECT_THAT(ExpiredOn(1), ElementsAre(1, 2));
+  table_.refs["main"].extras = R"({"max-snapshot-age-ms":1000})";
+  EXPECT_THAT(ExpiredOn(1), IsEmpty());
+  table_.refs["main"].extras = "";
+  Set("history.expire.max-snapshot-age-ms", "1000");
+  EXPECT_THAT(ExpiredOn(1), IsEmpty());
+  Set("firn.expire.max-snapshots", "10001");
+  EXPECT_THAT(ExpiredOn(1), ElementsAre(1));
 }
 
 TEST_F(ExpiryPlanTest, NothingExpiresUnlessItIsEnabledAndTheTableOwnsItsFiles) {
@@ -67,7 +87,7 @@ TEST_F(ExpiryPlanTest, ATagKeepsOneSnapshotAndABranchHasItsOwnSettings) {
   Add(11, 5);
   table_.refs["fix"] = {11, false, R"({"min-snapshots-to-keep":3})"};
   EXPECT_THAT(ExpiredOn(1000), ElementsAre(1, 3, 6, 7, 8, 9));
-  table_.refs["main"].extras = absl::StrCat(R"({"max-snapshot-age-ms":)", 992 * kDayMs, "}");
+  table_.refs["main"].extras = absl::StrCat(R"({"max-snapshot-age-ms":)", 991 * kDayMs, "}");
   EXPECT_THAT(ExpiredOn(1000), ElementsAre(1, 3, 6, 7));
 }
 
@@ -106,8 +126,8 @@ TEST_F(ExpiryPlanTest, TheCapDoesNotCutAStreamOffFromItsLastCheckpoint) {
   Add(14, 13);
   table_.refs["main"] = {14};
   EXPECT_EQ(ExpiredOn(14).back(), 11);
-  EXPECT_EQ(ExpiredOn(18).back(), 12);
-  EXPECT_EQ(ExpiredOn(19).back(), 13);
+  EXPECT_EQ(ExpiredOn(19).back(), 12);
+  EXPECT_EQ(ExpiredOn(20).back(), 13);
 }
 
 TEST_F(ExpiryPlanTest, ACycleOfParentsEnds) {

@@ -52,6 +52,19 @@ TEST(JobRunnerTest, AJobThatHangsHoldsUpNoOtherKind) {
   EXPECT_TRUE(has_run_again.WaitForNotificationWithTimeout(kPatience));
 }
 
+TEST(JobRunnerTest, JobsThatHangHoldUpNoOtherJobOfTheirKind) {
+  absl::Notification has_run;
+  JobRunner runner;
+  for (const char* key : {"hung 1", "hung 2", "hung 3", "quick"})
+    runner.Schedule(catalog::Job::kPublish, key);
+  runner.Start(catalog::Job::kPublish, {1, 4}, [&](const std::string& key) {
+    if (key == "quick") has_run.Notify();
+    EXPECT_TRUE(has_run.WaitForNotificationWithTimeout(kPatience));
+    return JobRunner::kDone;
+  });
+  EXPECT_TRUE(has_run.WaitForNotificationWithTimeout(kPatience));
+}
+
 // A real store, but for the first read of the sweeper and that of the upkeep pass, which throw.
 class ThrowingStore final : public store::Store {
  public:

@@ -50,6 +50,10 @@ absl::Status GrpcWorkload::SetUp() {
   return ForEachTable([this](Table& table) { return Create(table); });
 }
 
+v1::ContentFile GrpcWorkload::InitialFile(const Table& table, int64_t number) const {
+  return NewFile(table.location, number / kFilesPerShard, options().columns);
+}
+
 absl::Status GrpcWorkload::Create(Table& table) {
   if (IsInterrupted()) return absl::CancelledError("interrupted");
   v1::CreateTableRequest request;
@@ -63,7 +67,7 @@ absl::Status GrpcWorkload::Create(Table& table) {
     v1::CommitRequest fill = NewCommit(table, v1::OPERATION_APPEND);
     for (const int64_t end = std::min(file + kFilesPerCommit, options().files); file < end;
          ++file) {
-      AddFile(table, file / kFilesPerShard, fill);
+      *fill.mutable_change()->add_add_files() = InitialFile(table, file);
     }
     const Outcome outcome = client_.Commit(fill);
     RETURN_IF_ERROR(outcome.status);
@@ -81,7 +85,7 @@ absl::Status GrpcWorkload::Publish() {
 absl::StatusOr<std::string> GrpcWorkload::Check() {
   std::atomic<int64_t> commits = 0;
   std::atomic<int64_t> files = 0;
-  RETURN_IF_ERROR(ForEachTable([&](const Table& table) -> absl::Status {
+  RETURN_IF_ERROR(ForEachTable([&](Table& table) -> absl::Status {
     v1::PlanScanRequest request;
     *request.mutable_table() = table.name;
     FileSum found;
@@ -91,6 +95,7 @@ absl::StatusOr<std::string> GrpcWorkload::Check() {
                      }));
     commits += table.ledger.commits();
     files += found.count;
+    RETURN_IF_ERROR(EnterMetadataCommits(table, scanned.version().version()));
     absl::Status status = table.ledger.Check(scanned.version().version(), found);
     if (status.ok() && found.count > 0) {
       ASSIGN_OR_RETURN(const v1::Table published, Get(table));
@@ -100,6 +105,25 @@ absl::StatusOr<std::string> GrpcWorkload::Check() {
   }));
   return absl::StrCat("no commit lost or doubled, of ", commits.load(), " that left ", files.load(),
                       " files");
+}
+
+// The server's own expiry may commit during a run, and so may an ALTER if the workload allows it.
+// Any other commit that the ledger lacks stays a fault.
+absl::Status GrpcWorkload::EnterMetadataCommits(Table& table, int64_t version) const {
+  for (const int64_t other : table.ledger.VersionsOfOthers(version)) {
+    v1::WatchTableRequest request;
+    *request.mutable_table() = table.name;
+    request.mutable_after()->set_version(other - 1);
+    bool is_allowed = false;
+    RETURN_IF_ERROR(client_.WatchTable(request, [&](const v1::CommitInfo& commit) {
+      is_allowed = commit.operation() == v1::OPERATION_METADATA &&
+                   (allows_alters() || commit.writer() == "firn-expiry");
+      return false;
+    }));
+    if (!is_allowed) break;
+    table.ledger.Enter({}, other);
+  }
+  return absl::OkStatus();
 }
 
 absl::Status GrpcWorkload::TearDown() {

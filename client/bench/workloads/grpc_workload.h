@@ -49,7 +49,12 @@ class GrpcWorkload : public Workload {
                                 const char* kind);
 
  private:
+  // One of the files that a table starts with, numbered from zero.
+  virtual v1::ContentFile InitialFile(const Table& table, int64_t number) const;
+  // Whether others may change the metadata of the tables during a run.
+  virtual bool allows_alters() const { return false; }
   absl::Status Create(Table& table);
+  absl::Status EnterMetadataCommits(Table& table, int64_t version) const;
   absl::Status ForEachTable(absl::FunctionRef<absl::Status(Table&)> visit);
 
   const Client client_;

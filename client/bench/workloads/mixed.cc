@@ -25,6 +25,8 @@ class Mixed final : public GrpcWorkload {
       : GrpcWorkload(context), batches_(context.options.writers) {}
 
  private:
+  bool allows_alters() const override { return true; }
+
   OperationResult RunOperation(int writer) override {
     thread_local absl::BitGen random;
     const int64_t shard = absl::Bernoulli(random, options().overlap) ? kCommonShard : writer + 1;

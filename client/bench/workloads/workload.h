@@ -59,6 +59,7 @@ class Workload {
 
 std::unique_ptr<Workload> NewAppends(const WorkloadContext& context);
 std::unique_ptr<Workload> NewMixed(const WorkloadContext& context);
+std::unique_ptr<Workload> NewUpserts(const WorkloadContext& context);
 std::unique_ptr<Workload> NewSwaps(const WorkloadContext& context);
 std::unique_ptr<Workload> NewPlans(const WorkloadContext& context);
 std::unique_ptr<Workload> NewStaleCommits(const WorkloadContext& context);

@@ -195,6 +195,12 @@ void AddWorkloads(Command& group) {
               "The share of operations in the one partition that all jobs use")
       .Isolation()
       .Files();
+  add({.workload = "upserts", .writers = 64, .files = 8000, .columns = 20}, NewUpserts,
+      "Replace one file in each commit, with no conflicts", "--files 1000000 --hot 8000")
+      .Number("--hot", &Options::hot, 0, 1'000'000'000,
+              "How many of the files change; by default all")
+      .Isolation()
+      .Files();
   add({.workload = "swap"}, NewSwaps,
       "Swap the pointer; needs the server's warehouse at the same path", "--writers 8 --tables 8")
       .Tables("That the writers are spread over");

@@ -8,6 +8,7 @@ namespace firn::cli {
 void AddNamespaceCommands(Command& root);
 void AddTableCommands(Command& root);
 void AddAlterCommand(Command& table_group);
+void AddRestoreCommands(Command& table_group);
 void AddCommitCommands(Command& root);
 void AddReadCommands(Command& root);
 void AddConflictCommands(Command& root);

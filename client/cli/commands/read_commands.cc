@@ -107,7 +107,11 @@ absl::StatusOr<v1::ListHistoryResponse> FetchHistory(const Client& client,
 }
 
 absl::Status ListHistory(const Session& session, const HistoryFlags& flags) {
-  ASSIGN_OR_RETURN(const v1::ListHistoryResponse history, FetchHistory(session.client, flags));
+  ASSIGN_OR_RETURN(v1::ListHistoryResponse history, FetchHistory(session.client, flags));
+  // People roll back to the ids that they see here, so show none that holds later commits too.
+  for (v1::CommitInfo& commit : *history.mutable_commits()) {
+    if (!commit.snapshot_is_exact()) commit.clear_snapshot_id();
+  }
   if (session.json) return PrintResponse(session, history, "");
   TextTable table(
       {">VERSION", "TIME (UTC)", "OPERATION", "FILES", "WRITER", "SNAPSHOT", "COMMIT ID"});

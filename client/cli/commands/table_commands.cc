@@ -242,8 +242,8 @@ absl::Status UndropTable(const Session& session, const UndropFlags& flags) {
 }  // namespace
 
 void AddTableCommands(Command& root) {
-  Command group =
-      root.AddGroup("table", "Create, register, list, show, alter, rename, drop or undrop tables");
+  Command group = root.AddGroup(
+      "table", "Create, register, list, show, alter, restore, tag, rename or drop tables");
   AddCommand(
       group, "create", CreateTable, "Create a table",
       "firn table create sales.orders --partition-by \"region, day(ts)\" \\\n"
@@ -255,6 +255,7 @@ void AddTableCommands(Command& root) {
   AddCommand(group, "show", ShowTable, "Show a table's pointer, schema and properties",
              "firn table show sales.orders");
   AddAlterCommand(group);
+  AddRestoreCommands(group);
   AddCommand(group, "rename", RenameTable, "Rename a table",
              "firn table rename sales.orders archive.orders");
   AddCommand(group, "drop", DropTable, "Drop a table", "firn table drop sales.orders --purge");

@@ -28,7 +28,11 @@ std::string OutcomeJson(const Outcome& outcome) {
     absl::StrAppend(&json, ",", ErrorMember(outcome.status));
   }
   if (outcome.snapshot_id) {
-    absl::StrAppend(&json, R"(,"snapshot_id":")", *outcome.snapshot_id, "\"");
+    absl::StrAppend(&json, R"(,"snapshot_id":")", *outcome.snapshot_id, R"(","snapshot_is_exact":)",
+                    outcome.snapshot_is_exact ? "true" : "false");
+  }
+  if (outcome.source_version) {
+    absl::StrAppend(&json, R"(,"source_version":")", *outcome.source_version, "\"");
   }
   if (!outcome.metadata_location.empty()) {
     absl::StrAppend(&json, R"(,"metadata_location":)", JsonString(outcome.metadata_location));
@@ -42,7 +46,9 @@ void PrintOutcome(const Outcome& outcome) {
     PrintLine(absl::StrCat(
         outcome.replayed ? "Already committed" : "Committed", " as version ",
         outcome.version.version(),
-        outcome.snapshot_id ? absl::StrCat(", in snapshot ", *outcome.snapshot_id) : ""));
+        outcome.snapshot_id ? absl::StrCat(", in snapshot ", *outcome.snapshot_id) : "",
+        outcome.snapshot_id && !outcome.snapshot_is_exact ? " with later commits" : "",
+        outcome.source_version ? absl::StrCat(", from version ", *outcome.source_version) : ""));
     return;
   }
   const bool plain_error = outcome.kind == Outcome::Kind::kStop && !outcome.conflict;

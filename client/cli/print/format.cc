@@ -16,6 +16,9 @@ std::string FormatTime(const google::protobuf::Timestamp& time) {
 
 std::string FormatOperation(const v1::CommitInfo& commit) {
   if (commit.operation() == v1::OPERATION_UNSPECIFIED) return "swap";
+  if (commit.operation() == v1::OPERATION_ROLLBACK && commit.source_version() != 0) {
+    return absl::StrCat("restore of ", commit.source_version());
+  }
   return wire::ToString(commit.operation()) + (commit.rebased() ? " (rebased)" : "");
 }
 

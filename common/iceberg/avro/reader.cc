@@ -145,7 +145,13 @@ FileReader::FileReader(absl::string_view contents) {
     header_[key] = std::string(TakeBytes(contents));
   });
   header_.try_emplace("avro.codec", "null");
-  schema_ = ParseSchema(header_["avro.schema"]);
+  // A table's manifests share one schema, which takes longer to parse than a small manifest does.
+  thread_local std::pair<std::string, std::shared_ptr<const Node>> last;
+  if (const std::string& json = header_["avro.schema"];
+      last.second == nullptr || last.first != json) {
+    last = {json, ParseSchema(json)};
+  }
+  schema_ = last.second;
   sync_marker_ = Take(contents, kSyncMarkerBytes);
   blocks_ = contents;
 }

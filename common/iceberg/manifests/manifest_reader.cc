@@ -48,6 +48,7 @@ void Read(Value value, std::optional<std::string>& out) { out = value.Bytes(); }
 template <typename T>
 void ReadStats(Value map, int32_t key_id, T ColumnStats::* member,
                std::vector<ColumnStats>& columns) {
+  size_t next = 0;
   map.ForEachItem([&](Value pair) {
     std::optional<int32_t> column;
     T stat;
@@ -59,11 +60,15 @@ void ReadStats(Value map, int32_t key_id, T ColumnStats::* member,
       }
     });
     if (!column) throw Malformed("a column's stats have no key");
-    auto at = std::ranges::lower_bound(columns, *column, {}, &ColumnStats::field_id);
+    // Maps are nearly always in the order of their ids, so try the place after the last.
+    const bool is_next = next < columns.size() && columns[next].field_id == *column;
+    auto at = is_next ? columns.begin() + static_cast<std::ptrdiff_t>(next)
+                      : std::ranges::lower_bound(columns, *column, {}, &ColumnStats::field_id);
     if (at == columns.end() || at->field_id != *column) {
       at = columns.insert(at, {.field_id = *column});
     }
     (*at).*member = std::move(stat);
+    next = at - columns.begin() + 1;
   });
 }
 
@@ -81,6 +86,7 @@ class EntryReader {
     DataFile& file = entry.file;
     file.spec_id = spec_.id;
     file.partition.resize(spec_.fields.size());
+    file.columns.reserve(last_column_count_);
     file.sequence_number = manifest_.sequence_number;
     record.ForEachField([&](const avro::Field& field, Value value) {
       // clang-format off
@@ -99,6 +105,7 @@ class EntryReader {
       throw Malformed(Quoted(file.path), " is in the wrong kind of manifest");
     }
     Inherit(entry);
+    last_column_count_ = file.columns.size();
     return entry;
   }
 
@@ -163,6 +170,7 @@ class EntryReader {
   PartitionReader partitions_;
   const PartitionSpec& spec_;
   std::optional<int64_t> next_row_id_;
+  size_t last_column_count_ = 0;
 };
 
 FieldSummary ReadSummary(Value record) {

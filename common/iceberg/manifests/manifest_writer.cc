@@ -149,6 +149,15 @@ ManifestWriter::ManifestWriter(const TableDefinition& table, ManifestFile manife
   }
 }
 
+ManifestWriter ManifestWriter::CloneFor(ManifestFile manifest) const {
+  FIRN_CHECK(entries() == 0 && manifest.spec_id == manifest_.spec_id &&
+             manifest.holds_deletes == manifest_.holds_deletes);
+  ManifestWriter writer = *this;
+  writer.manifest_ = std::move(manifest);
+  writer.manifest_.min_sequence_number = writer.manifest_.sequence_number;
+  return writer;
+}
+
 void ManifestWriter::Add(const ManifestEntry& entry) {
   const DataFile& file = entry.file;
   FIRN_CHECK(file.spec_id == manifest_.spec_id && file.partition.size() == partition_.size());

@@ -21,6 +21,10 @@ class ManifestWriter {
   // CheckWritable.
   ManifestWriter(const TableDefinition& table, ManifestFile manifest);
 
+  // A new writer for `manifest`, which has the same spec and content as this one's. This one must
+  // be empty. It is quicker than the constructor, which makes the file's header.
+  ManifestWriter CloneFor(ManifestFile manifest) const;
+
   // The entry's partition values must fit the spec.
   void Add(const ManifestEntry& entry);
 

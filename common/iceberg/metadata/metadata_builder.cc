@@ -232,7 +232,7 @@ absl::Status MetadataBuilder::AddSnapshot(Snapshot snapshot) {
   if (table.format_version == 1) snapshot.sequence_number = 0;
   RETURN_IF_ERROR(CheckSequenceAndRowIds(snapshot));
   added_snapshots_.push_back(snapshot.id);
-  RecordSnapshot(std::move(snapshot));
+  AddUnchecked(std::move(snapshot));
   return absl::OkStatus();
 }
 
@@ -263,10 +263,10 @@ absl::Status MetadataBuilder::CheckSequenceAndRowIds(const Snapshot& snapshot) c
 
 void MetadataBuilder::AppendSnapshot(Snapshot snapshot) {
   MoveMain(snapshot.id, snapshot.timestamp_ms);
-  RecordSnapshot(std::move(snapshot));
+  AddUnchecked(std::move(snapshot));
 }
 
-void MetadataBuilder::RecordSnapshot(Snapshot snapshot) {
+void MetadataBuilder::AddUnchecked(Snapshot snapshot) {
   table_.last_sequence_number = std::max(table_.last_sequence_number, snapshot.sequence_number);
   if (table_.definition.format_version >= 3 && snapshot.first_row_id && snapshot.added_rows) {
     table_.next_row_id =

@@ -53,6 +53,8 @@ class MetadataBuilder {
   absl::Status AddSnapshot(Snapshot snapshot);
   // Adds a snapshot that Firn made, unchecked, and moves `main` to it at the snapshot's time.
   void AppendSnapshot(Snapshot snapshot);
+  // Like AppendSnapshot, but moves no ref.
+  void AddUnchecked(Snapshot snapshot);
   // Removes snapshots, but not the refs that point at them. Build fails if such a ref remains.
   void RemoveSnapshots(const std::vector<int64_t>& ids);
 
@@ -78,7 +80,7 @@ class MetadataBuilder {
 
  private:
   absl::Status CheckSequenceAndRowIds(const Snapshot& snapshot) const;
-  void RecordSnapshot(Snapshot snapshot);
+
   void MoveMain(int64_t snapshot_id, int64_t timestamp_ms);
 
   TableMetadata table_;

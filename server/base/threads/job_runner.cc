@@ -12,18 +12,35 @@ namespace {
 constexpr absl::Duration kFirstBackoff = absl::Milliseconds(250);
 constexpr absl::Duration kLongestBackoff = absl::Minutes(1);
 
+// A job that has run for this long is slow.
+constexpr std::chrono::milliseconds kSlow(200);
 // Delays are limited to this, so that adding one to a time point cannot overflow.
 constexpr absl::Duration kLongestDelay = absl::Hours(24 * 365);
 
 }  // namespace
 
-void JobRunner::Start(JobKind kind, int threads, const Handler& handler) {
+void JobRunner::Start(JobKind kind, Threads threads, const Handler& handler) {
   const MutexLock lock(mutex_);
-  for (int i = 0; i < threads; ++i) {
-    threads_.emplace_back([this, kind, handler] {
-      while (const auto key = AwaitDueJob(kind)) Run(kind, *key, handler);
-    });
-  }
+  Queue& queue = queues_[kind.name];
+  queue.limits = threads;
+  queue.handler = handler;
+  AddThread(kind, queue);
+}
+
+void JobRunner::AddThread(JobKind kind, Queue& queue) {
+  threads_.emplace_back([this, kind, handler = queue.handler] {
+    while (const auto key = AwaitDueJob(kind)) Run(kind, *key, handler);
+  });
+  ++queue.threads;
+}
+
+JobRunner::Instant JobRunner::NextStart(const Queue& queue) {
+  if (std::ssize(queue.running) < queue.limits.usual) return {};
+  std::vector<Instant> starts;
+  starts.reserve(queue.running.size());
+  for (const auto& [key, start] : queue.running) starts.push_back(start);
+  std::ranges::sort(starts, std::greater());
+  return starts[queue.limits.usual - 1] + kSlow;
 }
 
 void JobRunner::Stop() {
@@ -57,10 +74,10 @@ std::optional<std::string> JobRunner::AwaitDueJob(JobKind kind) {
   while (!stopping_) {
     const auto next = std::ranges::find_if(
         queue.soonest_first, [&](const auto& job) { return !queue.running.contains(job.second); });
-    const absl::Duration wait =
-        next == queue.soonest_first.end()
-            ? absl::InfiniteDuration()
-            : absl::FromChrono(next->first - std::chrono::steady_clock::now());
+    const absl::Duration wait = next == queue.soonest_first.end()
+                                    ? absl::InfiniteDuration()
+                                    : absl::FromChrono(std::max(next->first, NextStart(queue)) -
+                                                       std::chrono::steady_clock::now());
     if (wait > absl::ZeroDuration()) {
       queue.changed.Wait(mutex_, wait);
       continue;
@@ -68,7 +85,10 @@ std::optional<std::string> JobRunner::AwaitDueJob(JobKind kind) {
     std::string key = next->second;
     queue.soonest_first.erase(next);
     queue.due.erase(key);
-    queue.running.insert(key);
+    queue.running.emplace(key, std::chrono::steady_clock::now());
+    // Keep one thread free, to wait for the next job.
+    if (std::ssize(queue.running) == queue.threads && queue.threads < queue.limits.most)
+      AddThread(kind, queue);
     return key;
   }
   return std::nullopt;

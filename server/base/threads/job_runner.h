@@ -12,7 +12,6 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
 #include "server/base/mutex.h"
@@ -35,11 +34,21 @@ class JobRunner {
   // What a handler returns when nothing is left to do.
   static constexpr absl::Duration kDone = absl::InfiniteDuration();
 
+  // How many jobs of a kind run at once. A job that is slow stops counting against `usual`, up to
+  // `most` in all, so that a few hung jobs do not hold up the rest.
+  struct Threads {
+    Threads(int count) : Threads(count, count) {}  // NOLINT(google-explicit-constructor)
+    Threads(int usual, int most) : usual(usual), most(most) {}
+
+    int usual;
+    int most;
+  };
+
   ~JobRunner() { Stop(); }
 
   // Starts the threads of one kind of job; call it once for each kind. Jobs that were scheduled
   // before this call wait for it.
-  void Start(JobKind kind, int threads, const Handler& handler);
+  void Start(JobKind kind, Threads threads, const Handler& handler);
 
   // Waits for the jobs that are running, and starts no more.
   void Stop();
@@ -57,11 +66,17 @@ class JobRunner {
   struct Queue {
     absl::flat_hash_map<std::string, Instant> due;
     std::set<std::pair<Instant, std::string>> soonest_first;  // The entries of `due`.
-    absl::flat_hash_set<std::string> running;
+    absl::flat_hash_map<std::string, Instant> running;        // With their start times.
+    Threads limits = 0;
+    int threads = 0;
+    Handler handler;
     absl::flat_hash_map<std::string, absl::Duration> backoff;  // For jobs whose last run threw.
     CondVar changed;
   };
 
+  void AddThread(JobKind kind, Queue& queue) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // When the `usual` number of threads allows another job of the queue to start.
+  static Instant NextStart(const Queue& queue);
   // Takes the next job that is due and marks it as running. Nothing once the runner is stopping.
   std::optional<std::string> AwaitDueJob(JobKind kind);
   void Run(JobKind kind, const std::string& key, const Handler& handler);

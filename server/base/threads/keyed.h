@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -60,6 +61,13 @@ class KeyedLock {
   static absl::StatusOr<KeyedLock> Await(Keyed<std::mutex>& mutexes, const std::string& key) {
     std::shared_ptr<std::mutex> mutex = mutexes.Hold(key);
     RETURN_IF_ERROR(LockUnlessCancelled(*mutex));
+    return KeyedLock(std::move(mutex));
+  }
+
+  // Takes the lock only if nobody holds it.
+  static std::optional<KeyedLock> IfFree(Keyed<std::mutex>& mutexes, const std::string& key) {
+    std::shared_ptr<std::mutex> mutex = mutexes.Hold(key);
+    if (!mutex->try_lock()) return std::nullopt;
     return KeyedLock(std::move(mutex));
   }
 

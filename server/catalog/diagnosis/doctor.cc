@@ -11,6 +11,7 @@
 #include "server/catalog/diagnosis/writers.h"
 #include "server/catalog/file_index/file_index.h"
 #include "server/catalog/file_index/file_record.h"
+#include "server/catalog/publisher/expiry_plan.h"
 #include "server/catalog/recovery/newer_commits.h"
 #include "server/catalog/refusals/descriptions.h"
 #include "server/catalog/refusals/refusal_log.h"
@@ -34,8 +35,8 @@ constexpr int64_t kSmallDivisor = 16;
 constexpr int64_t kUsualTargetBytes = int64_t{512} << 20;
 // Metadata beyond these limits is reported, because every load and publish handles the whole file.
 // The default snapshot cap keeps a table below them.
-constexpr int64_t kLargeMetadataBytes = int64_t{2} << 20;
-constexpr int64_t kManySnapshots = 1500;
+constexpr int64_t kLargeMetadataBytes = int64_t{16} << 20;
+constexpr int64_t kManySnapshots = 15'000;
 // Deletion that is this late is reported as stalled: upkeep has tried several times by then.
 constexpr absl::Duration kOverdue = absl::Hours(3);
 
@@ -256,6 +257,7 @@ class Doctor {
     const MetadataFile& file = *loaded;
     report_.set_snapshots(std::ssize(file.metadata->snapshots));
     report_.set_metadata_bytes(std::ssize(*file.json));
+    ExamineSnapshotCap(*file.metadata);
     if (report_.metadata_bytes() < kLargeMetadataBytes && report_.snapshots() < kManySnapshots) {
       return;
     }
@@ -267,6 +269,25 @@ class Doctor {
            MetadataRemedy());
   }
 
+  void ExamineSnapshotCap(const iceberg::TableMetadata& metadata) {
+    const absl::Time now = context_.trusted_clock.Now();
+    const ExpiryPlan plan = PlanExpiry(metadata, now);
+    if ((!plan.is_at_cap && !plan.is_over_cap) || metadata.snapshot_log.empty()) return;
+    const Retention retention = RetentionOf(definition_);
+    const absl::Duration reach =
+        now - absl::FromUnixMillis(metadata.snapshot_log.front().timestamp_ms);
+    const auto in_words = [](absl::Duration time) {
+      return absl::FormatDuration(absl::Trunc(time, absl::Seconds(1)));
+    };
+    Report(
+        Finding::KIND_SNAPSHOT_CAP,
+        absl::StrCat("The snapshot cap of ", retention.max_snapshots, " limits time travel to ",
+                     in_words(reach), ", though snapshots may be kept for ",
+                     in_words(retention.max_snapshot_age), "."),
+        "If engines must look further back, raise firn.expire.max-snapshots, or commit less often. "
+        "firn table restore and firn table tag reach all of history anyway.");
+  }
+
   const char* MetadataRemedy() const {
     if (!IsGcEnabled(definition_)) {
       return "No snapshot expires while gc.enabled is false. Set it to true if no other table "
@@ -275,7 +296,8 @@ class Doctor {
     if (!ExpiresSnapshots(definition_)) {
       return "Set firn.expire.enabled=true, and the server expires old snapshots.";
     }
-    return "Lower firn.expire.max-snapshots; or history.expire.max-snapshot-age-ms, if a stream "
+    return "Set a lower firn.expire.max-snapshots; and history.expire.max-snapshot-age-ms too, if "
+           "a stream "
            "that has ended is holding old snapshots. Remove tags, branches, schemas and properties "
            "that are no longer needed.";
   }

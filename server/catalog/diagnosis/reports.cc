@@ -3,6 +3,7 @@
 #include "server/catalog/diagnosis/diff.h"
 #include "server/catalog/diagnosis/doctor.h"
 #include "server/catalog/diagnosis/writers.h"
+#include "server/catalog/file_index/file_index.h"
 #include "server/catalog/read/scan_tasks.h"
 #include "server/catalog/state/versions.h"
 
@@ -27,8 +28,8 @@ absl::StatusOr<v1::DiffTableResponse> Reports::Diff(const v1::DiffTableRequest& 
   }
   if (from > to) return Invalid("from_version is ", from, ", which is after to_version");
   ASSIGN_OR_RETURN(table, indexer_.Index(table, to));
-  if (from > 0) RETURN_IF_ERROR(CheckFilesAreKnown(table, from));
-  RETURN_IF_ERROR(CheckFilesAreKnown(table, to));
+  if (from > 0) RETURN_IF_ERROR(file_index::CheckFilesAreKnown(table, from));
+  RETURN_IF_ERROR(file_index::CheckFilesAreKnown(table, to));
   v1::DiffTableRequest exact = request;
   exact.set_from_version(from);
   return DiffVersions(context_, table, exact, to);

@@ -2,6 +2,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/hash/hash.h"
+#include "common/iceberg/manifests/manifest_writer.h"
 #include "common/util/uuid.h"
 #include "server/base/log.h"
 #include "server/base/threads/parallel.h"
@@ -13,6 +14,7 @@
 #include "server/catalog/read/scan_tasks.h"
 #include "server/catalog/recovery/adoption.h"
 #include "server/catalog/recovery/newer_commits.h"
+#include "server/catalog/state/versions.h"
 
 namespace firn::catalog {
 namespace {
@@ -157,7 +159,7 @@ absl::StatusOr<v1::CheckTableResponse> TableChecker::Check(const v1::CheckTableR
   }
   ASSIGN_OR_RETURN(const std::optional<NewerCommits> newer, FindNewerCommits(context_, uuid));
   if (newer) inspection.Add(Problem::KIND_NEWER_COMMITS, newer->description + " " + newer->remedy);
-  if (indexed.ok() && CheckFilesAreKnown(*indexed, version).ok()) {
+  if (indexed.ok() && file_index::CheckFilesAreKnown(*indexed, version).ok()) {
     RETURN_IF_ERROR(inspection.CompareIndex(*indexed, definition, version));
   }
   return report;
@@ -188,6 +190,8 @@ absl::Status TableChecker::Republish(const std::string& uuid) {
     if (edit.head().indexed_version() < edit.version()) {
       return absl::UnavailableError("an engine has just committed");
     }
+    edit.mutable_head().mutable_publishing()->set_republish_version(
+        VersionAfter(edit.head(), edit.version()));
     return AppendFileCommit(edit, marker, nothing, "", context_.clock.Now());
   }));
   context_.Announce(uuid);

@@ -2,6 +2,7 @@
 
 #include "server/catalog/file_index/file_record.h"
 #include "server/catalog/request/paths.h"
+#include "server/catalog/state/versions.h"
 
 namespace firn::catalog::file_index {
 namespace {
@@ -125,6 +126,17 @@ absl::Status InPartition(const TableState& table, const std::string& partition_k
       });
 }
 
+absl::Status CheckFilesAreKnown(const TableState& table, int64_t version) {
+  if (IsSkipped(table.head(), version)) return absl::OutOfRangeError(DescribeSkipped(version));
+  if (version >= table.head().oldest_version()) {
+    if (version > table.head().last_gap_version()) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const records::LogEntry entry, table.Entry(version));
+    if (!entry.pointer().is_gap()) return absl::OkStatus();
+  }
+  return absl::OutOfRangeError(
+      absl::StrCat("the files of version ", version, " are no longer known"));
+}
+
 bool KnowsRowIds(const TableState& table, int64_t version) {
   return table.head().unnumbered_rows() == 0 && version >= table.head().numbered_version();
 }
@@ -170,14 +182,15 @@ absl::Status ScanAll(const TableState& table, int64_t version,
       visit);
 }
 
-absl::Status Add(TableEdit& table, records::File file, int64_t version) {
+absl::StatusOr<bool> Add(TableEdit& table, records::File file, int64_t version) {
   const FileId id = IdOf(file);
   std::string path_key = PathKey(table.keys(), id);  // A digest, so it is computed only once.
   ASSIGN_OR_RETURN(auto found, FindRow<records::PathHistory>(table.reader(), path_key));
+  const bool is_known = found.has_value();
   records::PathHistory& history = found ? *found : found.emplace();
   if (const LiveInterval* live = IntervalAt(history, id, version)) {
     if (live->live().added() < version) table.mutable_head().set_has_had_duplicates(true);
-    return absl::OkStatus();
+    return true;
   }
   LiveInterval& interval = *history.add_intervals();
   interval.mutable_live()->set_added(version);
@@ -196,7 +209,7 @@ absl::Status Add(TableEdit& table, records::File file, int64_t version) {
   *row.mutable_live() = interval.live();
   *row.mutable_file() = std::move(file);
   table.transaction().Put(RowKey(table, id, interval), row);
-  return absl::OkStatus();
+  return is_known;
 }
 
 absl::Status Remove(TableEdit& table, const FileId& id, int64_t version) {

@@ -47,6 +47,10 @@ absl::StatusOr<std::optional<iceberg::DataFile>> FindVector(const TableState& ta
 absl::Status InPartition(const TableState& table, const std::string& partition_key, bool data,
                          int64_t version, absl::FunctionRef<bool(iceberg::DataFile)> visit);
 
+// OUT_OF_RANGE if the files of `version` are unknown: a restore of the catalog skipped it, it has
+// left history, or it is a gap. The file index must have reached `version`.
+absl::Status CheckFilesAreKnown(const TableState& table, int64_t version);
+
 // Whether the row ids that the index has are those that the files had at `version`.
 bool KnowsRowIds(const TableState& table, int64_t version);
 
@@ -71,7 +75,8 @@ absl::Status ScanAll(const TableState& table, int64_t version,
                      absl::FunctionRef<absl::Status(iceberg::DataFile)> visit);
 
 // Add, Remove and Renumber take effect from `version`. Repeating a call changes nothing.
-absl::Status Add(TableEdit& table, records::File file, int64_t version);
+// Add returns whether the index already knew the path, under any spelling.
+absl::StatusOr<bool> Add(TableEdit& table, records::File file, int64_t version);
 absl::Status Remove(TableEdit& table, const iceberg::FileId& id, int64_t version);
 // Gives a live file the first row id that `file` has.
 absl::Status Renumber(TableEdit& table, const records::File& file, int64_t version);

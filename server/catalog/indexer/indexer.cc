@@ -53,7 +53,7 @@ absl::Status Apply(StoreContext& context, const TableState& table, records::LogE
   };
   const auto apply = [&](TableEdit& edit, int i) {
     if (i < delta.removed_size()) return file_index::Remove(edit, IdOf(file(i)), version);
-    if (i < changed) return file_index::Add(edit, file(i), version);
+    if (i < changed) return file_index::Add(edit, file(i), version).status();
     return file_index::Renumber(edit, file(i), version);
   };
   const int total = changed + static_cast<int>(difference.renumbered.size());

@@ -30,10 +30,12 @@ auto ReadAndParse(const warehouse::Warehouse& warehouse, const std::string& path
   return Unreadable(path, parsed.status());
 }
 
+}  // namespace
+
 absl::Status ForEachEntry(const warehouse::Warehouse& warehouse,
                           const iceberg::TableDefinition& table,
                           std::span<const ManifestFile> manifests, EntryVisitor visit,
-                          IfLost if_lost = IfLost::kFail) {
+                          IfLost if_lost) {
   using Contents = absl::StatusOr<std::string>;
   const auto fail = [&](const ManifestFile& manifest, const absl::Status& cause) {
     const bool skips = if_lost == IfLost::kSkip && !absl::IsUnavailable(cause);
@@ -55,8 +57,6 @@ absl::Status ForEachEntry(const warehouse::Warehouse& warehouse,
   }
   return reads.Finish();
 }
-
-}  // namespace
 
 absl::StatusOr<std::vector<ManifestFile>> ListAllManifests(const warehouse::Warehouse& warehouse,
                                                            const records::SnapshotFiles& snapshot) {

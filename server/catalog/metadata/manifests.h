@@ -41,8 +41,12 @@ std::vector<iceberg::ManifestFile> ManifestsNotIn(std::vector<iceberg::ManifestF
 // an engine, or an earlier run of the same job, may have deleted.
 enum class IfLost : uint8_t { kFail, kSkip };
 
-// Visits the live entries of `manifests` in order, reading several manifests at once. Stops at the
-// first failure.
+// Visits the entries of `manifests` in order, reading several manifests at once. Stops at the first
+// failure. ForEachLiveEntry leaves out DELETED entries.
+absl::Status ForEachEntry(const warehouse::Warehouse& warehouse,
+                          const iceberg::TableDefinition& table,
+                          std::span<const iceberg::ManifestFile> manifests, EntryVisitor visit,
+                          IfLost if_lost = IfLost::kFail);
 absl::Status ForEachLiveEntry(const warehouse::Warehouse& warehouse,
                               const iceberg::TableDefinition& table,
                               std::span<const iceberg::ManifestFile> manifests, EntryVisitor visit,

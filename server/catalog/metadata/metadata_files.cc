@@ -35,6 +35,22 @@ std::string WithChecksum(absl::string_view uuid, const std::string& owner) {
                                   Digest(absl::StrCat(random, owner)).substr(0, kChecksumBytes)));
 }
 
+// Unless the table chooses a codec, a metadata file stays plain text while that costs little. A
+// table of many files has a long manifest list to write as well, so its limit is lower.
+bool ShouldCompress(const iceberg::TableMetadata& metadata, size_t json_bytes) {
+  const iceberg::Properties& properties = metadata.definition.properties;
+  if (const auto codec = properties.find(kMetadataCodec); codec != properties.end()) {
+    return absl::EqualsIgnoreCase(codec->second, "gzip");
+  }
+  constexpr int64_t kManyFiles = 5000;
+  const iceberg::Snapshot* current = metadata.current_snapshot();
+  const bool has_many_files =
+      current != nullptr &&
+      iceberg::IntProperty(current->summary, "total-data-files", 0) >= kManyFiles;
+  const size_t most_plain = has_many_files ? size_t{32} << 10 : size_t{1} << 20;
+  return json_bytes > most_plain && json_bytes < iceberg::kMaxDecompressedBytes;
+}
+
 MetadataFile MakeMetadataFile(std::string location, iceberg::TableMetadata metadata) {
   auto json = std::make_shared<const std::string>(ToJson(metadata));
   return {std::move(location), std::make_shared<const iceberg::TableMetadata>(std::move(metadata)),
@@ -88,13 +104,14 @@ absl::StatusOr<MetadataFile> MetadataFiles::Write(iceberg::TableMetadata metadat
                                                   const std::string& replaces) {
   TableFileIO files(warehouse_, store_, metadata.definition.uuid, replaces);
   const iceberg::TableDefinition& table = metadata.definition;
-  const auto codec = table.properties.find(kMetadataCodec);
-  const bool is_gzip =
-      codec != table.properties.end() && absl::EqualsIgnoreCase(codec->second, "gzip");
+  auto json = std::make_shared<const std::string>(ToJson(metadata));
+  const bool is_gzip = ShouldCompress(metadata, json->size());
   std::string location = NewMetadataLocation(
       MetadataFolder(files, table),
       metadata.metadata_log.empty() ? "" : metadata.metadata_log.back().file, table.uuid, is_gzip);
-  MetadataFile file = MakeMetadataFile(std::move(location), std::move(metadata));
+  MetadataFile file{std::move(location),
+                    std::make_shared<const iceberg::TableMetadata>(std::move(metadata)),
+                    std::move(json)};
   const std::string zipped = is_gzip ? iceberg::Gzip(*file.json) : "";
   RETURN_IF_ERROR(
       WriteDurably(files, file.location, is_gzip ? zipped : *file.json, std::move(manifests)));

@@ -68,7 +68,8 @@ class MetadataFiles {
 
   warehouse::Warehouse& warehouse_;
   const store::Store& store_;
-  LruCache<Copy> cache_{size_t{64} << 20};
+  // Room for a few tables at the snapshot cap.
+  LruCache<Copy> cache_{size_t{128} << 20};
 };
 
 // Returns the JSON of a file that a client has written, and makes the file durable.

@@ -29,6 +29,11 @@ class StagedMetadata {
                                      const MetadataFile& before = {},
                                      const std::string& replaces = "");
 
+  // For files that were written ahead of a pointer commit, which stages its own metadata file.
+  // Sync makes them durable, and Keep stops the destructor from deleting them.
+  absl::Status Sync(warehouse::Warehouse& warehouse) { return warehouse.Sync(unsynced_); }
+  void Keep() { unsynced_.clear(); }
+
   // Runs the step that moves the pointers, and returns as Pipeline::Run does. On OK, deletes the
   // old metadata files that the new ones have dropped from their logs.
   absl::Status Commit(Pipeline& pipeline, absl::FunctionRef<absl::Status(Transaction&)> step);

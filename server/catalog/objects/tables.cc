@@ -32,7 +32,8 @@ absl::StatusOr<v1::GetTableResponse> Tables::GetWithoutStorage(const v1::GetTabl
     return response;
   }
   if (table.head().published_version() < table.version()) {
-    ASSIGN_OR_RETURN(table, publisher_.Publish(table.uuid(), table.version()));
+    ASSIGN_OR_RETURN(
+        table, publisher_.Publish(table.uuid(), table.version(), Publisher::Closing::kSpaced));
   }
   // Report the published version, not the newest, because a writer may use it as its base version.
   ASSIGN_OR_RETURN(*response.mutable_table(),

@@ -24,6 +24,7 @@ Retention WithRefOverrides(Retention retention, const iceberg::SnapshotRef& ref)
   if (const auto ms = setting("max-ref-age-ms")) retention.max_ref_age = absl::Milliseconds(*ms);
   if (const auto ms = setting("max-snapshot-age-ms")) {
     retention.max_snapshot_age = absl::Milliseconds(*ms);
+    retention.max_snapshots = retention.max_snapshots_if_age_is_set;
   }
   retention.min_snapshots = setting("min-snapshots-to-keep").value_or(retention.min_snapshots);
   return retention;
@@ -50,7 +51,12 @@ int64_t LengthThatCommittersNeed(const Line& line) {
 class Planner {
  public:
   Planner(const iceberg::TableMetadata& table, absl::Time now) : table_(table), now_(now) {
+    by_id_.reserve(table.snapshots.size());
     for (const auto& snapshot : table.snapshots) by_id_.emplace(snapshot->id, snapshot.get());
+    left_main_ms_.reserve(table.snapshot_log.size());
+    for (size_t i = 1; i < table.snapshot_log.size(); ++i) {
+      left_main_ms_[table.snapshot_log[i - 1].snapshot_id] = table.snapshot_log[i].timestamp_ms;
+    }
   }
 
   ExpiryPlan Plan(int64_t spared) && {
@@ -68,10 +74,11 @@ class Planner {
       if (ref.is_tag) continue;
       const Line ancestry = Ancestry(target);
       for (const Snapshot* snapshot : ancestry) on_a_branch_.insert(snapshot->id);
-      KeepNewest(ancestry, retention);
+      KeepNewest(ancestry, retention, /*is_branch=*/true);
     }
     KeepNewest(UnreferencedSnapshots(),
-               {.max_snapshot_age = usual.max_snapshot_age, .max_snapshots = usual.max_snapshots});
+               {.max_snapshot_age = usual.max_snapshot_age, .max_snapshots = usual.max_snapshots},
+               /*is_branch=*/false);
     for (const auto& snapshot : table_.snapshots) {
       if (!kept_.contains(snapshot->id)) plan_.snapshots.push_back(snapshot->id);
     }
@@ -107,18 +114,32 @@ class Planner {
       }
     }
     std::ranges::reverse(unreferenced);
-    std::ranges::stable_sort(unreferenced, std::greater(), &Snapshot::timestamp_ms);
+    std::ranges::stable_sort(unreferenced, std::greater(),
+                             [this](const Snapshot* each) { return LastCurrent(*each); });
     return unreferenced;
   }
 
-  void KeepNewest(const Line& line, const Retention& retention) {
+  // When `main` last moved away from the snapshot; its own time if the snapshot log does not say.
+  absl::Time LastCurrent(const Snapshot& snapshot) const {
+    const auto left = left_main_ms_.find(snapshot.id);
+    return left == left_main_ms_.end()
+               ? TimeOf(snapshot)
+               : std::max(TimeOf(snapshot), absl::FromUnixMillis(left->second));
+  }
+
+  // A snapshot's age counts from when it was superseded: by `main` moving on, or by its child in a
+  // branch. A reader may be at it until then, however old it is.
+  void KeepNewest(const Line& line, const Retention& retention, bool is_branch) {
     int64_t cap = retention.max_snapshots;
     if (std::ssize(line) > cap) cap = std::max(cap, LengthThatCommittersNeed(line));
     for (int64_t i = 0; i < std::ssize(line); ++i) {
       if (i >= retention.min_snapshots) {
-        if (!Lasts(TimeOf(*line[i]) + retention.max_snapshot_age)) return;
+        absl::Time superseded = LastCurrent(*line[i]);
+        if (is_branch && i > 0) superseded = std::max(superseded, TimeOf(*line[i - 1]));
+        if (!Lasts(superseded + retention.max_snapshot_age)) return;
         plan_.is_over_cap |= i >= cap;
         if (i >= cap) return;
+        plan_.is_at_cap |= is_branch && i + 1 == cap && line[i]->parent_id.has_value();
       }
       kept_.insert(line[i]->id);
     }
@@ -127,6 +148,7 @@ class Planner {
   const iceberg::TableMetadata& table_;
   const absl::Time now_;
   absl::flat_hash_map<int64_t, const Snapshot*> by_id_;
+  absl::flat_hash_map<int64_t, int64_t> left_main_ms_;  // By snapshot id.
   absl::flat_hash_set<int64_t> on_a_branch_;
   absl::flat_hash_set<int64_t> kept_;
   ExpiryPlan plan_;

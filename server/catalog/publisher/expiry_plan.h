@@ -17,6 +17,8 @@ struct ExpiryPlan {
   std::vector<int64_t> snapshots;
   // Whether some snapshots expire only because of the snapshot cap, `firn.expire.max-snapshots`.
   bool is_over_cap = false;
+  // Whether a branch has as many snapshots as the cap allows, and has lost older ones.
+  bool is_at_cap = false;
   // When the next of the kept snapshots and refs will expire.
   absl::Time next = absl::InfiniteFuture();
 };

@@ -1,42 +1,39 @@
 #pragma once
 
-#include <cstdint>
-#include <mutex>
-#include <optional>
+#include <atomic>
 #include <string>
 
-#include "absl/container/flat_hash_map.h"
-#include "server/base/mutex.h"
 #include "server/catalog/context/context.h"
-#include "server/catalog/publisher/snapshot_writer.h"
+#include "server/catalog/publisher/pacer.h"
 
 namespace firn::catalog {
 
-// What a file commit adds to its table's backlog: more if it needs a snapshot of its own.
-int64_t PublishingCost(const records::LogEntry& entry);
-
-// Whether the entry is a rewrite of no files, which only `firn check --republish` can commit.
-// Whichever replica publishes it writes all manifests anew from the file index, and the metadata
-// file too if that has been lost.
-bool AsksForRepublishing(const records::LogEntry& entry);
-
-// Brings a table's Iceberg metadata up to date with its file commits, which go on meanwhile.
-// Thread-safe.
+// Brings a table's Iceberg metadata up to date with its file commits, which go on meanwhile. It
+// decides who publishes and when; slice.h does the writing. Thread-safe.
 class Publisher {
  public:
   static constexpr absl::Duration kRetryDelay = absl::Seconds(5);
 
-  explicit Publisher(Context& context) : context_(context) {}
+  Publisher(Context& context, Pacer& pacer) : context_(context), pacer_(pacer) {}
+
+  // When a window that is still open may be closed, to publish its commits.
+  enum class Closing : uint8_t {
+    // Once Options::early_close_interval has passed since the last one was, so that frequent
+    // readers do not multiply snapshots.
+    kSpaced,
+    kAtOnce,
+  };
 
   // Returns the table once its pointer covers `version`. Callers that overlap share one publish,
   // whether it succeeds or fails. NOT_FOUND if the table has been dropped, and DEADLINE_EXCEEDED if
   // the caller has gone; any other failure is UNAVAILABLE.
-  absl::StatusOr<TableState> Publish(const std::string& uuid, int64_t version);
-
-  // Like Publish, for the table's newest version.
+  absl::StatusOr<TableState> Publish(const std::string& uuid, int64_t version, Closing closing);
+  // Publishes the table's newest version at once.
   absl::StatusOr<TableState> PublishNewest(const std::string& uuid);
 
-  // The metadata file that covers every commit so far, as it is served to engines.
+  // A metadata file that covers `version`, as it is served to engines.
+  absl::StatusOr<MetadataFile> Load(const std::string& uuid, int64_t version);
+  // Like Load, for every commit so far.
   absl::StatusOr<MetadataFile> LoadNewest(const std::string& uuid);
 
   // The handler of Job::kPublish. After a failed publish of the table it does nothing for
@@ -46,25 +43,23 @@ class Publisher {
   // Keeps this process from publishing the table for as long as the returned lock lives.
   KeyedLock Pause(const std::string& uuid) { return {locks_, uuid}; }
 
+  ManifestContents& manifest_contents() { return manifest_contents_; }
+
  private:
-  struct Failure {
-    absl::Status status;
-    Stopwatch since_start;
-    Stopwatch since_end;
-  };
-
-  // The failure of the table's last publish; nothing if that succeeded.
-  std::optional<Failure> LastFailure(const std::string& uuid);
-  void SetLastFailure(const std::string& uuid, std::optional<Failure> failure);
-
-  absl::Status PublishAll(const TableState& table);
-  absl::StatusOr<MetadataFile> ReadOrRemake(const TableState& table);
+  absl::Duration TimeUntilEarlyClose(const records::Head& head, absl::Duration waited) const;
+  bool MayBeInOpenWindow(const TableState& table, int64_t version) const;
+  absl::Status TryNextSlice(const TableState& seen, int64_t needed);
+  absl::Status PublishSlice(const TableState& table, int64_t needed);
+  absl::Status Reserve(const TableState& table);
+  void EndReservation(const std::string& uuid);
+  absl::StatusOr<absl::Duration> PublishWhatIsDue(const std::string& uuid);
 
   Context& context_;
+  Pacer& pacer_;
   Keyed<std::mutex> locks_;
+  // For each table, the highest version that a caller in this process is waiting for.
+  Keyed<std::atomic<int64_t>> awaited_versions_;
   ManifestContents manifest_contents_{size_t{32} << 20};
-  Mutex failures_mutex_;
-  absl::flat_hash_map<std::string, Failure> failures_ ABSL_GUARDED_BY(failures_mutex_);
 };
 
 }  // namespace firn::catalog

@@ -1,29 +1,27 @@
 #pragma once
 
-#include <cstdint>
 #include <map>
 #include <string>
-#include <utility>
+#include <tuple>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "common/iceberg/manifests/manifest_writer.h"
-#include "server/base/lru_cache.h"
+#include "common/util/uuid.h"
 #include "server/catalog/metadata/staged_metadata.h"
+#include "server/catalog/publisher/manifest_layout.h"
 #include "server/warehouse/warehouse.h"
 
 namespace firn::catalog {
 
-// A cache, by manifest path, of the sorted hashes of the ids of the manifest's live files. It saves
-// reading a manifest only to learn that it lacks a file.
-using ManifestContents = LruCache<std::vector<size_t>>;
-
 // Writes the manifests and the manifest list of one snapshot. The cost depends on the size of the
 // change: of the parent's manifests it rewrites only those that lose a file, and small ones that
-// have piled up.
+// have piled up. Where small commits remove files it writes churn manifests, so that the next such
+// commit rewrites little. If those grow too many, it merges the ones longest left alone.
 class SnapshotWriter {
  public:
-  // What the snapshots of one publish share.
+  // What consecutive snapshots share.
   struct Workspace {
     warehouse::Warehouse& warehouse;
     StagedMetadata& staged;  // Is told of every file that is written.
@@ -32,12 +30,25 @@ class SnapshotWriter {
     bool may_have_duplicates = false;  // Whether a file may have several live entries.
     // The parent snapshot's manifests. Finish replaces them with the new snapshot's.
     std::vector<iceberg::ManifestFile> manifests;
+
+    ManifestSizes sizes{table};
+    // All work so far, and the part of it that went into the entries that the commits changed or
+    // had to copy, and not into merging.
+    int64_t work = 0;
+    int64_t work_on_changes = 0;
+    // Manifests are named by these. Similar names make the manifest list compress well.
+    std::string uuid = NewUuid();
+    int manifests_written = 0;
+    // An empty writer for each spec, and for data or deletes, to make the others from.
+    std::map<std::pair<int32_t, bool>, iceberg::ManifestWriter> empty_writers;
   };
 
-  SnapshotWriter(Workspace& workspace, const iceberg::Snapshot& snapshot);
+  // `uses_churn` asks for churn manifests. They suit a snapshot of small commits that remove files.
+  SnapshotWriter(Workspace& workspace, const iceberg::Snapshot& snapshot, bool uses_churn = false);
 
   absl::Status Add(iceberg::DataFile file);
-  // Marks `files` as deleted. DATA_LOSS if the parent snapshot lacks one of them.
+  // Marks `files` as deleted. DATA_LOSS if the parent snapshot lacks one of them. Call it at most
+  // once, before Add.
   absl::Status Remove(const std::vector<iceberg::DataFile>& files);
   // Lists a file as EXISTING: the snapshot has it, but did not add it.
   absl::Status Keep(iceberg::DataFile file);
@@ -48,33 +59,47 @@ class SnapshotWriter {
   absl::StatusOr<std::string> Finish();
 
  private:
+  // Which manifests an entry goes into.
+  enum class Destination : uint8_t {
+    kFull,
+    kChurn,
+    // Churn manifests for the files that are left of a large manifest. They are kept apart, as most
+    // of them will never change.
+    kSplit,
+  };
   // A manifest holds one spec, and either data files or delete files.
-  using Kind = std::pair<int32_t, bool>;
+  using Kind = std::tuple<Destination, int32_t, bool>;
   struct Output {
     iceberg::ManifestWriter writer;
-    std::vector<size_t> hashes;
+    bool is_churn = false;
+    FileHashes hashes;
   };
+  class Removal;
+  using Manifests = std::vector<iceberg::ManifestFile>;
 
-  // Hashes of file ids, keyed by whether the files are delete files. They are not keyed by spec, as
-  // another writer may have listed a file under the wrong one.
-  using HashesByContent = std::map<bool, std::vector<size_t>>;
-
-  // Moves the manifests that might hold a `wanted` file to the end of `manifests`, and returns
-  // them.
-  absl::StatusOr<std::span<iceberg::ManifestFile>> MoveCandidatesLast(
-      std::span<iceberg::ManifestFile> manifests, const HashesByContent& wanted);
-  // Copies the live entries of `manifests` to the new manifests, marking those in `removed_` as
-  // DELETED.
-  absl::Status CopyLiveEntries(std::span<const iceberg::ManifestFile> manifests);
+  // Removes the manifests that pass `test` from `inherited_`, and returns them.
+  Manifests TakeInherited(absl::FunctionRef<bool(const iceberg::ManifestFile&)> test);
+  absl::Status SearchUnread(const Removal& removal);
+  absl::Status LearnContents(std::span<const iceberg::ManifestFile> manifests);
+  // Copies the live entries of manifests that lose a file, marking those in `removed_` as DELETED.
+  absl::Status Rewrite(const Manifests& manifests);
+  absl::Status Merge(const Manifests& manifests, Destination destination);
   absl::Status MergeSmallManifests();
-  absl::Status Emit(const iceberg::ManifestEntry& entry);
+  absl::Status MergeIdleChurnManifests();
+  bool CanMerge(const iceberg::ManifestFile& manifest) const;
+  Output Open(const Kind& kind);
+  absl::Status Emit(const iceberg::ManifestEntry& entry, Destination destination);
   absl::Status Close(Output& output);
   absl::Status CloseAll();
   absl::Status Write(const std::string& path, const std::string& contents);
 
   Workspace& workspace_;
   const iceberg::Snapshot& snapshot_;
-  std::vector<iceberg::ManifestFile> inherited_;
+  const bool uses_churn_;
+  Manifests inherited_;
+  // How many churn manifests the snapshot has so far.
+  int64_t churn_count_ = 0;
+  int64_t entries_written_ = 0;
   absl::flat_hash_set<iceberg::FileId> removed_;
   // The files of `removed_` not yet seen in a manifest.
   absl::flat_hash_set<iceberg::FileId> unfound_;

@@ -1,26 +1,24 @@
-// A stream note is a snapshot summary entry, `firn.stream.APP_ID`, with the stream's last batch.
-// Notes survive the loss of the store, so a stream whose commits are recovered from the warehouse
-// does not commit those batches again.
+// The table property `firn.streams` has the last batch of each stream, so that a table that is
+// registered again or recovered takes no batch twice. Unlike a snapshot's summary, a property
+// outlasts any engine's expiry. Its value is JSON, with the newest stream first:
+//   {"table-uuid": "...", "batches": [["APP_ID", 17], ...]}
+// The UUID keeps it from applying to a table that was created with a copy of the properties.
 #pragma once
 
-#include "common/iceberg/metadata/metadata.h"
+#include "common/iceberg/metadata/metadata_builder.h"
+#include "server/catalog/publisher/windows.h"
 #include "server/catalog/state/table_state.h"
 
 namespace firn::catalog {
 
-// Adds the commit's stream batch to `notes`, which will go into a snapshot's summary. Call it with
-// each commit of the snapshot, in order. A snapshot notes at most 32 streams, and leaves out
-// others.
-void NoteStream(const v1::CommitInfo& commit, iceberg::Properties& notes);
+// Notes the stream batches of `commits` in the metadata, and those of all earlier commits of
+// `table` if it lacks the property. If that would grow too large, the streams idle longest are left
+// out.
+absl::Status NoteStreams(const TableState& table, Window commits,
+                         iceberg::MetadataBuilder& builder);
 
-// Copies to `notes` each stream's newest note in `table` if its snapshot may soon expire. `coming`
-// is the number of snapshots that are about to be added.
-void RenewStreamNotes(const iceberg::TableMetadata& table, int64_t coming, absl::Time now,
-                      iceberg::Properties& notes);
-
-// Raises each stream's last batch in the store to the highest that `metadata` notes. Call it in the
-// step that has moved the pointer to `metadata`. Does nothing unless the table has been through a
-// restore or a recovery.
+// Raises each stream's last batch in the store to the one that `metadata` notes. Call it in a step
+// that has moved the pointer to metadata whose commits the store does not have.
 absl::Status RecallStreams(TableEdit& table, const iceberg::TableMetadata& metadata);
 
 }  // namespace firn::catalog

@@ -5,7 +5,6 @@
 
 #include "server/catalog/metadata/manifests.h"
 #include "server/catalog/metadata/metadata_files.h"
-#include "server/catalog/state/versions.h"
 #include "server/conflict/deletes.h"
 
 namespace firn::catalog {
@@ -130,17 +129,6 @@ absl::Status TaskScan::AddedBy(const warehouse::Warehouse& warehouse,
         entry.status == iceberg::EntryStatus::kAdded && entry.snapshot_id == snapshot.id;
     return added && filter.MightMatch(entry.file) ? visit(entry.file, {}) : absl::OkStatus();
   });
-}
-
-absl::Status CheckFilesAreKnown(const TableState& table, int64_t version) {
-  if (IsSkipped(table.head(), version)) return absl::OutOfRangeError(DescribeSkipped(version));
-  if (version >= table.head().oldest_version()) {
-    if (version > table.head().last_gap_version()) return absl::OkStatus();
-    ASSIGN_OR_RETURN(const records::LogEntry entry, table.Entry(version));
-    if (!entry.pointer().is_gap()) return absl::OkStatus();
-  }
-  return absl::OutOfRangeError(
-      absl::StrCat("the files of version ", version, " are no longer known"));
 }
 
 }  // namespace firn::catalog

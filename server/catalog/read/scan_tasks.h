@@ -39,8 +39,4 @@ struct TaskScan {
   MemoryMeter meter;  // May be empty.
 };
 
-// OUT_OF_RANGE if the files of `version` are unknown: a restore skipped it, it has left history, or
-// it is a gap. The file index must have reached `version`.
-absl::Status CheckFilesAreKnown(const TableState& table, int64_t version);
-
 }  // namespace firn::catalog

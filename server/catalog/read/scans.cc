@@ -1,5 +1,6 @@
 #include "server/catalog/read/scans.h"
 
+#include "server/catalog/file_index/file_index.h"
 #include "server/catalog/read/scan_tasks.h"
 #include "server/catalog/request/content_files.h"
 #include "server/catalog/request/predicates.h"
@@ -24,7 +25,7 @@ absl::Status Scans::Plan(const v1::PlanScanRequest& request, Sink<v1::PlanScanRe
   }
   const int64_t version = request.version() == 0 ? table.version() : request.version();
   ASSIGN_OR_RETURN(table, indexer_.Index(table, version));
-  if (absl::Status kept = CheckFilesAreKnown(table, version); !kept.ok()) {
+  if (absl::Status kept = file_index::CheckFilesAreKnown(table, version); !kept.ok()) {
     // The newest version can become a gap while it is being indexed.
     return request.version() == 0 && version < table.version() ? Plan(request, sink) : kept;
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "server/catalog/file_index/file_index.h"
 #include "server/catalog/request/predicates.h"
 
 namespace firn::catalog {
@@ -39,7 +40,7 @@ absl::StatusOr<PinnedScan> SnapshotScans::Pin(const v1::TableName& name, const S
   }
   ASSIGN_OR_RETURN(table, indexer_.Index(table, scan.version));
   // The newest version can become a gap while it is being indexed.
-  if (absl::IsOutOfRange(CheckFilesAreKnown(table, scan.version)) &&
+  if (absl::IsOutOfRange(file_index::CheckFilesAreKnown(table, scan.version)) &&
       scan.version < table.version()) {
     return Pin(name, target);
   }
@@ -61,7 +62,7 @@ absl::Status SnapshotScans::PinSnapshot(int64_t id, PinnedScan& scan) {
   if (scan.target.after_snapshot_id) return absl::OkStatus();
   ASSIGN_OR_RETURN(const int64_t version, table.LastVersionWith(snapshot->id));
   const absl::StatusOr<TableState> indexed = indexer_.Index(table, version);
-  if (indexed.ok() && CheckFilesAreKnown(*indexed, version).ok() &&
+  if (indexed.ok() && file_index::CheckFilesAreKnown(*indexed, version).ok() &&
       file_index::KnowsRowIds(*indexed, version)) {
     scan.version = version;
   }
@@ -74,7 +75,7 @@ absl::StatusOr<SnapshotScans::Cursor> SnapshotScans::Open(const v1::TableName& n
   ASSIGN_OR_RETURN(const TableState table, context_.Open(name));
   if (table.uuid() != scan.table_uuid || scan.version > table.head().indexed_version()) return gone;
   if (scan.version != 0 || !scan.target.snapshot_id) {
-    RETURN_IF_ERROR(CheckFilesAreKnown(table, scan.version));
+    RETURN_IF_ERROR(file_index::CheckFilesAreKnown(table, scan.version));
   }
   const absl::StatusOr<Definition> definition =
       context_.definitions.SetBy(table, scan.definition_version);

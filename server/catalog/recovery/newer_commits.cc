@@ -11,7 +11,6 @@
 #include "common/wire/names.h"
 #include "server/base/log.h"
 #include "server/catalog/metadata/manifests.h"
-#include "server/catalog/publisher/publisher.h"
 #include "server/catalog/recovery/newest_metadata.h"
 #include "server/catalog/request/paths.h"
 #include "server/catalog/state/rows.h"
@@ -169,7 +168,7 @@ class Comparison {
     };
     return HasVersion(LastVersionIn(main)) && !HasSnapshot(*main) &&
            main == file.snapshots.back().get() && std::ranges::all_of(file.refs, is_known) &&
-           ToJson(file.definition) == ToJson(*definition_);
+           StoredJson(file.definition) == ToJson(*definition_);
   }
 
   // Whether the file includes every commit of this catalog, so that adopting it undoes nothing.
@@ -188,7 +187,11 @@ class Comparison {
     RETURN_IF_ERROR(ScanRows<records::LogEntry>(
         table_.reader(), table_.keys().Log().Between(fork.version() + 1, head_.version()),
         [&](absl::string_view, const records::LogEntry& entry) {
-          has_only_republished = AsksForRepublishing(entry);
+          // Only `firn check --republish` can commit a rewrite of no files.
+          const v1::CommitInfo& info = entry.info();
+          has_only_republished = !entry.has_pointer() &&
+                                 info.operation() == v1::OPERATION_REWRITE &&
+                                 info.added_files() + info.removed_files() == 0;
           return has_only_republished;
         }));
     return has_only_republished;

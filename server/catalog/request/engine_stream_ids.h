@@ -24,4 +24,9 @@ std::vector<std::string> EngineStreamIds(const Summary& summary) {
   return ids;
 }
 
+// Whether `app_id` has the form of those that EngineStreamIds returns.
+inline bool IsEngineStreamId(absl::string_view app_id) {
+  return absl::StartsWith(app_id, "kafka.connect.offsets.") || absl::StartsWith(app_id, "flink.");
+}
+
 }  // namespace firn::catalog

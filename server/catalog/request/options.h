@@ -14,9 +14,14 @@ struct Options {
   absl::Duration retention = absl::Hours(7 * 24);
   // How long the rows of a dropped table are kept, so that it can be brought back.
   absl::Duration undrop_grace = absl::Hours(24);
-  // How many of a table's appends may be waiting to be published before file commits get
+  // How many of a table's commits may be waiting to be published before file commits get
   // RESOURCE_EXHAUSTED. A commit that needs a snapshot of its own counts as ten.
   int64_t max_backlog = 100'000;
+  // How many snapshots a table's budget holds, and the least time between two of its windows that
+  // readers close early. Only tests set these.
+  int64_t snapshot_burst = 100;
+  absl::Duration early_close_interval = absl::Milliseconds(250);
+
   // Each switches off one check, so that a test can prove that it notices. No flag sets them.
   std::optional<conflict::Rule> waived_rule;
   std::optional<OwnershipGuard> waived_guard;

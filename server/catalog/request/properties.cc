@@ -16,6 +16,7 @@ namespace {
 
 constexpr char kIsolation[] = "firn.commit.isolation";
 constexpr char kPublishInterval[] = "firn.publish.interval-ms";
+constexpr char kWindow[] = "firn.publish.window-ms";
 constexpr char kRebase[] = "firn.commit.rebase";
 constexpr char kBlindAppends[] = "firn.commit.blind-appends";
 constexpr char kMaxSnapshotAge[] = "history.expire.max-snapshot-age-ms";
@@ -23,8 +24,14 @@ constexpr char kMinSnapshots[] = "history.expire.min-snapshots-to-keep";
 constexpr char kMaxRefAge[] = "history.expire.max-ref-age-ms";
 constexpr char kMaxSnapshots[] = "firn.expire.max-snapshots";
 
-constexpr std::array<absl::string_view, 6> kKnown = {
-    kIsolation, kPublishInterval, kRebase, kBlindAppends, kExpire, kMaxSnapshots};
+constexpr std::array<absl::string_view, 8> kKnown = {kIsolation, kPublishInterval, kWindow,
+                                                     kStreams,   kRebase,          kBlindAppends,
+                                                     kExpire,    kMaxSnapshots};
+
+constexpr int64_t kUsualSnapshotCap = 10'000;
+// An age that a user has set beats the usual cap, up to metadata of about 70 MB, which engines can
+// only just load.
+constexpr int64_t kSnapshotCapIfAgeIsSet = 100'000;
 
 // How many characters must be inserted, deleted or replaced to make one text of the other.
 size_t EditDistance(absl::string_view a, absl::string_view b) {
@@ -70,6 +77,10 @@ absl::Status CheckPropertyName(const std::string& key) {
 absl::Status CheckSize(const iceberg::Properties& properties) {
   size_t bytes = 0;
   for (const auto& [key, value] : properties) bytes += key.size() + value.size();
+  // The server's own property must not make a table's properties too large.
+  if (const auto own = properties.find(kStreams); own != properties.end()) {
+    bytes -= std::min(own->second.size(), limits::kMaxPropertyBytes);
+  }
   if (bytes <= limits::kMaxPropertyBytes) return absl::OkStatus();
   return Invalid("the properties hold more than ", limits::kMaxPropertyBytes, " bytes");
 }
@@ -91,6 +102,7 @@ absl::Status CheckProperties(const iceberg::TableDefinition& table) {
   if (table.properties.contains(kPublishInterval) && table.IntProperty(kPublishInterval, -1) < 0) {
     return Invalid("property ", kPublishInterval, " must be a whole number of milliseconds");
   }
+  RETURN_IF_ERROR(CheckAtLeast(table, kWindow, 0));
   RETURN_IF_ERROR(CheckAtLeast(table, kMaxSnapshots, 1));
   // Iceberg's retention properties are checked only if the server expires snapshots, when a typo
   // could make it delete too much.
@@ -106,6 +118,10 @@ bool IsSerializableByDefault(const iceberg::TableDefinition& table) {
 
 absl::Duration PublishInterval(const iceberg::TableDefinition& table) {
   return absl::Milliseconds(table.IntProperty(kPublishInterval, 30'000));
+}
+
+absl::Duration WindowLength(const iceberg::TableDefinition& table) {
+  return absl::Milliseconds(table.IntProperty(kWindow, 1000));
 }
 
 bool IsRebaseEnabled(const iceberg::TableDefinition& table) {
@@ -125,7 +141,10 @@ Retention RetentionOf(const iceberg::TableDefinition& table) {
   return {.max_snapshot_age = absl::Milliseconds(table.IntProperty(kMaxSnapshotAge, kFiveDaysMs)),
           .min_snapshots = table.IntProperty(kMinSnapshots, 1),
           .max_ref_age = absl::Milliseconds(table.IntProperty(kMaxRefAge, INT64_MAX)),
-          .max_snapshots = table.IntProperty(kMaxSnapshots, 1000)};
+          .max_snapshots = table.IntProperty(
+              kMaxSnapshots, table.properties.contains(kMaxSnapshotAge) ? kSnapshotCapIfAgeIsSet
+                                                                        : kUsualSnapshotCap),
+          .max_snapshots_if_age_is_set = table.IntProperty(kMaxSnapshots, kSnapshotCapIfAgeIsSet)};
 }
 
 bool ExpiresSnapshots(const iceberg::TableDefinition& table) {

@@ -8,6 +8,9 @@
 namespace firn::catalog {
 
 inline constexpr char kExpire[] = "firn.expire.enabled";
+// Only metadata files have this one, and a stored definition does not; see
+// publisher/stream_notes.h.
+inline constexpr char kStreams[] = "firn.streams";
 
 // Iceberg's own properties that say where and how metadata files are written.
 inline constexpr char kMetadataPath[] = "write.metadata.path";
@@ -28,6 +31,8 @@ bool IsSerializableByDefault(const iceberg::TableDefinition& table);
 
 // `firn.publish.interval-ms`: how long a file commit may wait to be published.
 absl::Duration PublishInterval(const iceberg::TableDefinition& table);
+// `firn.publish.window-ms`: the most time that the commits of one window may span.
+absl::Duration WindowLength(const iceberg::TableDefinition& table);
 
 // `firn.commit.rebase`: whether REST commits that lose a race are rebased, and given turns.
 bool IsRebaseEnabled(const iceberg::TableDefinition& table);
@@ -45,6 +50,8 @@ struct Retention {
   int64_t min_snapshots = 0;
   absl::Duration max_ref_age;
   int64_t max_snapshots = 0;
+  // The cap for a branch that sets its own age.
+  int64_t max_snapshots_if_age_is_set = 0;
 };
 
 Retention RetentionOf(const iceberg::TableDefinition& table);

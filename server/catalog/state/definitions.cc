@@ -2,6 +2,7 @@
 
 #include "common/iceberg/metadata/metadata_json.h"
 #include "common/iceberg/schema/schema_json.h"
+#include "server/catalog/request/properties.h"
 
 namespace firn::catalog {
 
@@ -41,6 +42,11 @@ absl::StatusOr<v1::Table> Definitions::ToProto(const TableState& table, int64_t 
   return catalog::TableToProto(table.head().name(), version, *definition);
 }
 
+std::string StoredJson(iceberg::TableDefinition definition) {
+  definition.properties.erase(kStreams);
+  return ToJson(definition);
+}
+
 v1::Table TableToProto(const v1::TableName& name, int64_t version,
                        const iceberg::TableDefinition& definition) {
   v1::Table table;
@@ -54,6 +60,7 @@ v1::Table TableToProto(const v1::TableName& name, int64_t version,
   table.set_format_version(definition.format_version);
   table.set_last_column_id(definition.last_column_id);
   table.mutable_properties()->insert(definition.properties.begin(), definition.properties.end());
+  table.mutable_properties()->erase(kStreams);
   for (const auto& spec : definition.specs) table.add_partition_specs_json(ToJson(spec));
   return table;
 }

@@ -34,6 +34,9 @@ class Definitions {
   LruCache<iceberg::TableDefinition> cache_{size_t{32} << 20};
 };
 
+// The JSON that the store keeps of the definition in a metadata file.
+std::string StoredJson(iceberg::TableDefinition definition);
+
 v1::Table TableToProto(const v1::TableName& name, int64_t version,
                        const iceberg::TableDefinition& definition);
 

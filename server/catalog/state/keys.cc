@@ -87,6 +87,11 @@ Series Table::Stream(const std::string& app_id) const {
   return Series(absl::StrCat(prefix_, "s", app_id.size(), ":", app_id));
 }
 
+std::string Table::AppIdIn(absl::string_view key) const {
+  key.remove_suffix(sizeof(uint64_t));
+  return std::string(key.substr(key.find(':', prefix_.size()) + 1));
+}
+
 std::string Table::FilesIn(const std::string& partition_key, bool data) const {
   return absl::StrCat(Files(), partition_key, data ? "1" : "0");
 }

@@ -123,6 +123,9 @@ class Table {
   std::string CommitId(const std::string& commit_id) const { return prefix_ + 'r' + commit_id; }
   // Number: the batch that the stream `app_id` committed at each version.
   Series Stream(const std::string& app_id) const;
+  store::Range AllStreams() const { return store::Range::Prefix(prefix_ + 's'); }
+  // The app id in a key of AllStreams.
+  std::string AppIdIn(absl::string_view key) const;
 
   // IndexedFile: the rows of the file index. They sort by partition, then delete files before data
   // files, then by the version that added the file. New rows thus gather in a few key ranges, and

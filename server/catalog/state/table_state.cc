@@ -10,7 +10,9 @@ namespace firn::catalog {
 namespace {
 
 // Bounds the search of LastVersionWith. A longer search would cost more than its answer is worth.
-constexpr int kMaxPublicationsSearched = 10'000;
+constexpr int kMaxPublicationsSearched = 200'000;
+
+}  // namespace
 
 absl::StatusOr<records::Head> ReadHead(const store::Reader& reader, const std::string& uuid) {
   ASSIGN_OR_RETURN(std::optional<records::Head> head,
@@ -18,8 +20,6 @@ absl::StatusOr<records::Head> ReadHead(const store::Reader& reader, const std::s
   if (!head) return absl::NotFoundError("the table has been dropped");
   return *std::move(head);
 }
-
-}  // namespace
 
 bool IsPending(const records::Head& head) {
   return std::min(head.published_version(), head.indexed_version()) < head.version();
@@ -76,11 +76,13 @@ absl::StatusOr<records::LogEntry> TableState::Entry(int64_t version) const {
 
 absl::StatusOr<v1::CommitInfo> TableState::Info(const records::LogEntry& entry) const {
   v1::CommitInfo info = entry.info();
+  info.set_snapshot_is_exact(info.has_snapshot_id());
   if (entry.has_pointer() || info.version() > head_.published_version()) return info;
   const store::Range from_here = keys_.Publications().Between(info.version(), version());
   ASSIGN_OR_RETURN(const auto publication, FirstRow<records::Publication>(reader(), from_here));
   if (!publication) return DamagedRow(from_here.begin);
   info.set_snapshot_id(publication->record.snapshot_id());
+  info.set_snapshot_is_exact(keys::Series::VersionOf(publication->key) == info.version());
   return info;
 }
 

@@ -110,6 +110,8 @@ class TableEdit : public TableState {
   bool was_pending_;
 };
 
+// Reads only the head, for a caller that must hold no snapshot of the store.
+absl::StatusOr<records::Head> ReadHead(const store::Reader& reader, const std::string& uuid);
 // Whether the table has something to publish or index.
 bool IsPending(const records::Head& head);
 

@@ -5,6 +5,7 @@
 #include <rocksdb/cache.h>
 #include <rocksdb/db.h>
 #include <rocksdb/filter_policy.h>
+#include <rocksdb/flush_block_policy.h>
 #include <rocksdb/perf_level.h>
 #include <rocksdb/table.h>
 
@@ -21,11 +22,41 @@ namespace {
 constexpr size_t kBlockCacheBytes = size_t{64} << 20;
 constexpr size_t kMemtableBytes = size_t{32} << 20;
 
+// Gives each large value a block of its own. A small row that shared a block with the delta of a
+// large commit would have all of that decompressed on every read.
+class LargeValuesApart final : public rocksdb::FlushBlockBySizePolicyFactory {
+ public:
+  rocksdb::FlushBlockPolicy* NewFlushBlockPolicy(
+      const rocksdb::BlockBasedTableOptions& options,
+      const rocksdb::BlockBuilder& block) const override {
+    return new Policy(FlushBlockBySizePolicyFactory::NewFlushBlockPolicy(options, block));
+  }
+
+ private:
+  class Policy final : public rocksdb::FlushBlockPolicy {
+   public:
+    explicit Policy(rocksdb::FlushBlockPolicy* by_size) : by_size_(by_size) {}
+
+    // Whether to end the block before this row. RocksDB does not allow that before the first.
+    bool Update(const rocksdb::Slice& key, const rocksdb::Slice& value) override {
+      constexpr size_t kLargeBytes = size_t{16} << 10;
+      const bool is_first = !std::exchange(has_rows_, true);
+      return by_size_->Update(key, value) || (!is_first && value.size() >= kLargeBytes);
+    }
+
+   private:
+    std::unique_ptr<rocksdb::FlushBlockPolicy> by_size_;
+    bool has_rows_ = false;
+  };
+};
+
 rocksdb::Options MakeOptions(rocksdb::Env* env) {
   rocksdb::BlockBasedTableOptions table;
   table.block_cache = rocksdb::NewLRUCache(kBlockCacheBytes);
   // Use Bloom filters: every commit looks up an id and a path that are almost never there.
   table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
+
+  table.flush_block_policy_factory = std::make_shared<LargeValuesApart>();
 
   rocksdb::Options options;
   if (env != nullptr) options.env = env;

@@ -52,6 +52,7 @@ def table_under_load(server):
         ("many-tables --tables 20", "append"),
         ("mixed --writers 5 --overlap 0", "compaction delete merge scan stream"),
         pytest.param("swap --writers 2 --tables 2", "swap", marks=pytest.mark.local_disk),
+        ("upserts --writers 4 --files 250 --hot 100", "upsert"),
         ("plan --files 250", "scan"),
         ("stale --behind 30", "commit"),
         ("rest-commit --writers 4 --tables 3", "commit"),

@@ -22,7 +22,7 @@ RPCS = {
     "reader": "GetNamespace ListNamespaces GetTable ListTables PlanScan ListHistory GetCommit "
     "GetStream WatchTable GetConflict CheckTable ExplainConflict ListConflicts ListWriters "
     "DiffTable DiagnoseTable FindOrphans ListDroppedTables",
-    "writer": "CreateTable UpdateTable SwapPointer Commit CommitTables",
+    "writer": "CreateTable UpdateTable RestoreTable TagVersion SwapPointer Commit CommitTables",
     "root": "CreateNamespace UpdateNamespace DropNamespace RegisterTable RenameTable DropTable "
     "Backup UndropTable ConfirmRestore",
 }

@@ -49,8 +49,9 @@ def test_history_is_paged_newest_first(table):
     line = table.call("GetCommit", commit_id="c2").commit
     assert (line.version, line.base_version, line.added_files) == (5, 4, 1)
     assert (line.writer, line.labels, line.HasField("snapshot_id")) == ("job", {"i": "2"}, False)
-    snapshot = table.snapshot()["snapshot-id"]
-    assert table.call("GetCommit", commit_id="c2").commit.snapshot_id == snapshot
+    snapshot = table.metadata()["snapshots"][-3]["snapshot-id"]
+    line = table.call("GetCommit", commit_id="c2").commit
+    assert (line.snapshot_id, line.snapshot_is_exact) == (snapshot, True)
     failure(lambda: table.call("GetCommit", commit_id="never"), "NOT_FOUND")
 
 

@@ -23,7 +23,7 @@ def own_entries(snapshot):
     }
 
 
-def test_appends_fold_and_every_other_commit_has_its_own_snapshot(table):
+def test_within_the_budget_every_commit_has_its_own_snapshot(table):
     table.commit(append(data("N")))
     base = table.version()
     table.commit_now(change("delete", remove=["C"]))
@@ -35,23 +35,30 @@ def test_appends_fold_and_every_other_commit_has_its_own_snapshot(table):
 
     assert table.version().version == 7
     assert [(s["summary"]["operation"], s["sequence-number"]) for s in snapshots] == [
+        ("append", 1),
         ("append", 2),
         ("delete", 3),
         ("replace", 4),
         ("append", 5),
         ("append", 6),
     ]
-    assert [s["summary"]["total-records"] for s in snapshots] == ["40", "30", "30", "40", "50"]
-    assert [s["summary"].get("job") for s in snapshots] == [None, None, None, "7", None]
+    assert [s["summary"]["total-records"] for s in snapshots] == [
+        "30",
+        "40",
+        "30",
+        "30",
+        "40",
+        "50",
+    ]
+    assert [s["summary"].get("job") for s in snapshots] == [None, None, None, None, "7", None]
     assert [s.get("parent-snapshot-id") for s in snapshots[1:]] == [
         s["snapshot-id"] for s in snapshots[:-1]
     ]
-    folded, _, rewritten, *_ = (s["snapshot-id"] for s in snapshots)
+    rewritten = snapshots[3]["snapshot-id"]
     fields = ("status", "snapshot_id", "sequence_number", "file_sequence_number")
-    assert {p: tuple(map(e.get, fields)) for p, e in own_entries(snapshots[2]).items()} == {
-        "A": (DELETED, rewritten, 1, 2),
-        "B": (DELETED, rewritten, 1, 2),
-        "N": (EXISTING, folded, 2, 2),
+    assert {p: tuple(map(e.get, fields)) for p, e in own_entries(snapshots[3]).items()} == {
+        "A": (DELETED, rewritten, 1, 1),
+        "B": (DELETED, rewritten, 1, 1),
         "K": (ADDED, rewritten, 2, None),
     }
 

@@ -171,12 +171,12 @@ def test_the_doctor_finds_a_table_that_never_expires(server):
         made.commit(
             *(
                 action("add-snapshot", snapshot=snapshot | {"snapshot-id": i})
-                for i in range(1, 1601)
+                for i in range(1, 15_001)
             )
         )
     )
     finding = findings(made.grpc)["OVERSIZED_METADATA"]
-    assert "1600 snapshots" in finding.description
+    assert "15000 snapshots" in finding.description
     assert "firn.expire.enabled=true" in finding.remedy
 
 

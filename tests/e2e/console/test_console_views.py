@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from access import acting_as, token_of, write_access_file
 from races import NamedTable, add_commits, race
 from tables import Table, append, change, data, equality_delete, fresh_name, spec
+from windows import LONG_WINDOW, spend_budget
 
 
 def test_from_an_empty_catalog_to_a_table(open_console, start_server):
@@ -81,6 +82,29 @@ def test_history_leads_to_what_a_commit_changed(console, table):
     expect(console.rows("Files").filter(has_text="added")).to_contain_text(["AB"])
     console.main.get_by_role("link", name="All files of version 3").click()
     expect(console.column("Files", 1)).to_have_text(["/fake/AB", "/fake/C"])
+
+
+def test_history_shows_only_snapshots_that_are_exactly_their_version(console, server):
+    table = Table(server).create(properties=LONG_WINDOW)
+    spend_budget(table)
+    inside = table.commit(append(data("inside"))).version.version
+    last = table.commit(append(data("last")), wait_for_publish=True)
+    console.open_table(table, tab="history")
+    snapshots = console.column("History", 7)
+    expect(snapshots.first).to_have_text(str(last.snapshot_id))
+    expect(snapshots.nth(1)).not_to_contain_text(str(last.snapshot_id))
+
+    console.tab("Timeline")
+    console.mark(f"Version {inside + 1}:").click()
+    expect(console.details).to_contain_text(str(last.snapshot_id))
+    console.page.keyboard.press("ArrowLeft")
+    console.page.keyboard.press("Enter")
+    expect(console.details).to_contain_text(f"Version {inside}")
+    expect(console.details).not_to_contain_text(str(last.snapshot_id))
+
+    table.call("RestoreTable", commit_id="back", to={"version": inside})
+    console.open_table(table, tab="history")
+    expect(console.rows("History").first).to_contain_text(f"from v{inside}")
 
 
 def test_files_come_in_pages_of_one_version(console, table):

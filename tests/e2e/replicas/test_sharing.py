@@ -4,9 +4,8 @@ import copy
 import json
 import os
 import signal
-import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
 
 import psycopg2
 
@@ -26,32 +25,13 @@ from tables import (
     short,
     verdict,
 )
+from waiting import repeating
 
 
 def through(server, table):
     other = copy.copy(table)
     other.server = server
     return other
-
-
-@contextmanager
-def repeating(work, threads=4):
-    """Calls `work` again and again while the block runs, which fails if a call does."""
-    stop, done = threading.Event(), []
-
-    def repeat():
-        while not stop.is_set():
-            done.append(work())
-
-    with ThreadPoolExecutor(threads) as pool:
-        runs = [pool.submit(repeat) for _ in range(threads)]
-        try:
-            eventually(lambda: len(done) > threads or any(run.done() for run in runs))
-            yield done
-        finally:
-            stop.set()
-    for run in runs:
-        run.result()
 
 
 def set_property(table):
@@ -72,6 +52,23 @@ def test_two_replicas_append_to_one_table_and_nobody_fails(start_replicas):
     assert table.version().version == 1601
     assert doors[1].files() == table.published_files() == sorted(set(table.files()))
     assert len(table.files()) == 1600
+
+
+def test_replicas_that_are_both_loaded_do_not_race_to_publish(start_replicas):
+    replicas = start_replicas(2)
+    table = Table(replicas[0]).create()
+    doors = [through(replica, table) for replica in replicas]
+
+    def write_and_load(i):
+        for n in range(20):
+            doors[i % 2].commit(append(data(f"{i}-{n}")))
+            if n % 2:
+                RestTable(doors[i % 2]).load()
+
+    at_once(8, write_and_load)
+    assert len(table.published_files()) == 160
+    for replica in replicas:
+        assert scrape(replica).total("firn_publishes_total", outcome="lost") == 0
 
 
 def test_of_updates_that_race_on_three_replicas_one_wins_and_one_id_lands_once(start_replicas):

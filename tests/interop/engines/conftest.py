@@ -7,7 +7,8 @@ import pytest
 from pyspark.sql import SparkSession
 
 from java import download
-from tables import Table
+from lake import load, rows, write
+from tables import Table, append, data
 
 
 def pytest_collection_modifyitems(items):
@@ -19,6 +20,18 @@ def pytest_collection_modifyitems(items):
 def native(server):
     """The gRPC side of a table that does not exist yet."""
     return Table(server)
+
+
+@pytest.fixture
+def gzipped(native):
+    """Makes the table so large that Firn gzips its metadata file unasked, and returns that file's
+    location. Only the files of the region `eu` exist. They have the ids 1 and 2."""
+    iceberg = load(native.create(properties={f"note-{i}": "x" * 1000 for i in range(40)}))
+    absent = (data(f"{iceberg.location()}/{i}.parquet", "us") for i in range(5000))
+    native.commit(append(*write(iceberg, rows("eu", [1, 2])), *absent))
+    location = native.get().metadata_location
+    assert location.endswith(".gz.metadata.json")
+    return location
 
 
 @pytest.fixture(scope="session")

@@ -45,6 +45,12 @@ def test_it_shares_a_table_with_grpc_writers(run, native):
     assert run(f"SELECT sum(id) FROM $t AT (VERSION => {first})") == [(3,)]
 
 
+@pytest.mark.local_disk
+def test_it_reads_a_gzipped_metadata_file(run, gzipped):
+    for source in ("$t", f"iceberg_scan('{gzipped}')"):
+        assert run(f"SELECT sum(id) FROM {source} WHERE region = 'eu'") == [(3,)]
+
+
 def test_a_transaction_spans_tables(run):
     for name in ("$t", "$t2"):
         run(f"CREATE TABLE {name} (id bigint)")

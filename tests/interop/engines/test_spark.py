@@ -9,6 +9,8 @@ import pytest
 from contract import pb
 from lake import Appender, ids, load, rows, write
 from tables import SNAPSHOT, append, at_once, change, local
+from windows import LONG_WINDOW, spend_budget
+from writer import Writer
 
 FOUR_ROWS = "SELECT id, IF(id < 3, 'eu', 'us') AS region FROM range(1, 5)"
 
@@ -113,6 +115,46 @@ def test_time_travel_tags_and_branches(sql, native):
     sql(f"CALL system.rollback_to_snapshot('$t', {first})")
     assert native.history()[0].operation == pb.OPERATION_ROLLBACK
     assert sql("SELECT sum(id) FROM $t") == [(10,)]
+
+
+def test_time_travel_a_tag_and_a_restore_inside_a_window(server, sql, native):
+    def firn(command, *arguments):
+        result = server.cli("table", command, native, *arguments)
+        assert result.returncode == 0, result.stderr
+
+    def keys(when=""):
+        return [key for (key,) in sql(f"SELECT id FROM $t {when} WHERE region = 'eu'")]
+
+    writer = Writer(native.create(properties=LONG_WINDOW))
+    spend_budget(native, lambda i: writer.append("us", [i]))
+    writer.append("eu", [1, 2])
+    writer.delete_by_position("eu", {1})
+    inside, then = native.version().version, now()
+    writer.append("eu", [3])
+    writer.plan_compaction("eu")()
+    appends, rest = (snapshot["summary"] for snapshot in native.metadata()["snapshots"][-2:])
+    assert appends["firn.first-version"] == rest["firn.first-version"]
+    assert int(rest["firn.first-version"]) < inside < int(rest["firn.last-version"])
+    writer.append("eu", [4])
+
+    assert keys(f"TIMESTAMP AS OF {then}") == [2, 3]
+    firn("tag", "inside", "--at-version", inside)
+    assert (keys("VERSION AS OF 'inside'"), keys()) == ([2], [2, 3, 4])
+    before_restore = now()
+    firn("restore", "--to-version", inside)
+    assert keys() == keys(f"TIMESTAMP AS OF {now()}") == [2]
+    assert keys(f"TIMESTAMP AS OF {before_restore}") == [2, 3, 4]
+    sql("INSERT INTO $t VALUES (5, 'eu')")
+    sql("ALTER TABLE $t DROP TAG inside")
+    sql(f"CALL system.expire_snapshots('$t', {now()})")
+    assert keys() == [2, 5]
+    assert all(local(file).exists() for file in native.referenced_files())
+
+
+def test_it_and_pyiceberg_read_a_gzipped_metadata_file(spark, sql, native, gzipped):
+    assert sql("SELECT id FROM $t WHERE region = 'eu'") == [(1,), (2,)]
+    assert spark.read.format("iceberg").load(gzipped).where("region = 'eu'").count() == 2
+    assert ids(load(native), "region = 'eu'") == [1, 2]
 
 
 def test_as_of_now_has_none_of_the_rows_of_deletes_that_shared_a_sync(sql, native):

@@ -34,7 +34,9 @@ class Check:
 
 
 def start(server, java, format_version):
-    table = Table(server).create(format_version=format_version)
+    """With a snapshot for each commit, so that the manifests do not depend on the tests' speed."""
+    properties = {"firn.publish.window-ms": "0"}
+    table = Table(server).create(format_version=format_version, properties=properties)
     return table, Writer(table), Check(java, table)
 
 

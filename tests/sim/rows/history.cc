@@ -4,12 +4,14 @@
 
 #include "absl/strings/str_join.h"
 #include "common/wire/details.h"
+#include "common/wire/time.h"
 #include "server/base/log.h"
 #include "server/catalog/catalog.h"
 #include "server/catalog/request/content_files.h"
 #include "server/store/rocksdb/rocksdb_store.h"
 #include "server/warehouse/local_warehouse.h"
 #include "tests/sim/rows/oracle.h"
+#include "tests/sim/rows/past.h"
 #include "tests/sim/rows/published.h"
 #include "tests/support/engine.h"
 #include "tests/support/quick_append.h"
@@ -25,8 +27,10 @@ constexpr size_t kMaxOpenJobs = 5;
 
 struct Server {
   explicit Server(const Setting& setting)
-      : catalog(Must(catalog::Catalog::Open({.waived_rule = setting.waived_rule}, *store,
-                                            *warehouse, clock))) {
+      : catalog(Must(catalog::Catalog::Open({.snapshot_burst = setting.window ? 1 : 100,
+                                             .early_close_interval = absl::ZeroDuration(),
+                                             .waived_rule = setting.waived_rule},
+                                            *store, *warehouse, clock))) {
     Must(catalog->namespaces().Create(NewNamespace()));
   }
 
@@ -55,14 +59,18 @@ class History {
   void Play() {
     Create();
     for (int step = 1; step <= kSteps; ++step) {
-      if (dice_.OneIn(12)) {
+      if (setting_.window)
+        server_.clock.Move(absl::Milliseconds(10 + dice_.Below(dice_.OneIn(20) ? 2000 : 100)));
+      if (setting_.window && dice_.OneIn(20)) {
+        Travel();
+      } else if (setting_.window && !dice_.OneIn(4)) {
+        BeginOrCommit(step);  // Nothing publishes the table meanwhile, so its windows grow.
+      } else if (dice_.OneIn(12)) {
         Evolve();
       } else if (dice_.OneIn(12)) {
         CheckPublished();
-      } else if (dice_.Below(kMaxOpenJobs) >= std::ssize(open_)) {
-        Begin(step);
       } else {
-        CommitSome();
+        BeginOrCommit(step);
       }
     }
     CheckPublished();
@@ -79,6 +87,82 @@ class History {
     story_.push_back(absl::StrCat(kind, " ", detail));
   }
 
+  void BeginOrCommit(int step) {
+    dice_.Below(kMaxOpenJobs) >= std::ssize(open_) ? Begin(step) : CommitSome();
+  }
+
+  // Notes the table's newest version, or the given one, with the rows that the oracle has.
+  void NoteVersion(int64_t version = 0, std::set<std::string> appended = {}) {
+    if (!setting_.window) return;
+    auto request = ForTable<v1::PlanScanRequest>();
+    request.set_version(version);
+    v1::Table table;
+    const bool has_row_ids = std::ranges::all_of(Read(request, &table), [](const Found& file) {
+      return file.task.data_file().has_first_row_id();
+    });
+    past_.Note(table.version().version(),
+               {oracle_.rows(), server_.clock.Now(), has_row_ids, std::move(appended)});
+  }
+
+  // Restores or tags a random version, named by its number or by its time.
+  void Travel() {
+    const auto& versions = past_.versions();
+    auto chosen =
+        std::prev(versions.end(),
+                  1 + dice_.Below(std::min<size_t>(versions.size(), dice_.OneIn(2) ? 8 : 100)));
+    v1::PastVersion past;
+    past.set_version(chosen->first);
+    if (dice_.OneIn(3)) {
+      *past.mutable_time() = wire::ToProto(chosen->second.time);
+      while (std::next(chosen) != versions.end() &&
+             std::next(chosen)->second.time == chosen->second.time)
+        ++chosen;
+    }
+    const Past::Version then = chosen->second;
+    const bool restores = dice_.OneIn(2);
+    const absl::Status status = restores ? Restore(past) : Tag(past);
+    if (absl::IsOutOfRange(status) && has_lost_history_) return;
+    Must(status);
+    Note(restores ? "restore" : "tag", absl::StrCat(chosen->first));
+    if (restores) RollBack(then.rows, then.has_row_ids);
+    NoteVersion();
+    oracle_.Expect(RowsAt(0), "the index");
+    CheckPublished();
+    const iceberg::TableMetadata table = *Must(catalog_.tables().Load(NewTable().table())).metadata;
+    const iceberg::Snapshot* snapshot =
+        table.FindSnapshot(table.refs.at(restores ? "main" : "past").snapshot_id);
+    if (!std::ranges::equal(ReadPublished(*server_.warehouse, table, snapshot, lake_).rows,
+                            then.rows)) {
+      throw std::runtime_error("a past version has come back with other rows");
+    }
+    if (!restores) return;
+    if (table.refs.contains("firn-restore-guard")) Note("guard");
+    if (snapshot->summary.contains("firn.source-version") && !snapshot->parent_id)
+      Note("restore from the index");
+  }
+
+  absl::Status Restore(const v1::PastVersion& past) {
+    auto request = ForTable<v1::RestoreTableRequest>();
+    request.set_commit_id(NewUuid());
+    *request.mutable_to() = past;
+    return catalog_.pointer_commits().Restore(request).status();
+  }
+
+  absl::Status Tag(const v1::PastVersion& past) {
+    auto request = ForTable<v1::TagVersionRequest>();
+    request.set_commit_id(NewUuid());
+    request.set_name("past");
+    *request.mutable_at() = past;
+    return catalog_.pointer_commits().TagVersion(request).status();
+  }
+
+  void RollBack(const Rows& rows, bool has_row_ids) {
+    oracle_.RollBack(rows);
+    // Rows from before format 3 get new ids, and other snapshots keep their old ones.
+    renumbered_ = renumbered_ || !has_row_ids;
+    if (renumbered_) row_ids_.clear();
+  }
+
   void Create() {
     v1::CreateTableRequest request = NewTable();
     request.set_schema_json(SchemaJson());
@@ -89,8 +173,18 @@ class History {
     if (setting_.engines_in_ten > 0 && !mix_.has(Job::kInsertIfAbsent)) {
       (*request.mutable_properties())["firn.commit.blind-appends"] = "true";
     }
+    if (setting_.window) {
+      (*request.mutable_properties())["firn.publish.window-ms"] =
+          absl::StrCat(absl::ToInt64Milliseconds(*setting_.window));
+      expires_ = dice_.OneIn(2);
+    }
+    if (expires_) {
+      (*request.mutable_properties())["firn.expire.enabled"] = "true";
+      (*request.mutable_properties())["firn.expire.max-snapshots"] = "3";
+    }
     Must(catalog_.new_tables().Create(request));
     SetSpec(kByRegion);
+    NoteVersion();
   }
 
   std::string SchemaJson() const {
@@ -141,26 +235,26 @@ class History {
     } else if (choice == 3) {
       Note("upgrade");
       update.set_upgrade_format_version(3);
-    } else if (choice == 4 && !snapshots_.empty()) {
+    } else if (choice == 4 && !snapshots_.empty() && !expires_) {
       const auto& [id, rows, has_row_ids] = snapshots_[dice_.Below(snapshots_.size())];
       Note("roll back");
       update.set_rollback_to_snapshot_id(id);
-      oracle_.RollBack(rows);
-      // Rows from before format 3 get new ids, and other snapshots keep their old ones.
-      renumbered_ = renumbered_ || !has_row_ids;
-      if (renumbered_) row_ids_.clear();
+      RollBack(rows, has_row_ids);
     } else if (choice == 5) {
       Note("trim history");
+      has_lost_history_ = true;
       server_.clock.Move(absl::Hours(100));  // Two of these are past the retention time.
       Must(catalog_.upkeep().Run());
     } else if (choice == 6) {
       Note("move out and in");
+      has_lost_history_ = true;
       auto request = ForTable<v1::RegisterTableRequest>();
       request.set_metadata_location(
           Must(catalog_.tables().Unregister(request.table(), {})).location);
       Must(catalog_.new_tables().Register(request));
     }
     if (update.kind_case() != v1::TableUpdate::KIND_NOT_SET) Update(update);
+    NoteVersion();
     oracle_.Expect(RowsAt(0), "the index");
   }
 
@@ -301,13 +395,21 @@ class History {
                         behind ? " from behind" : ""),
            absl::StrCat(attempt->job.ToString(), " as ", version));
       oracle_.Accept(*attempt, RowsAt(version));
+      std::set<std::string> appended;
+      if (attempt->request.change().operation() == v1::OPERATION_APPEND) {
+        for (const v1::ContentFile& file : attempt->request.change().add_files())
+          appended.insert(file.path());
+      }
+      NoteVersion(version, std::move(appended));
     }
   }
 
   void CheckPublished() {
     const catalog::MetadataFile file = Must(catalog_.tables().Load(NewTable().table()));
-    const Published published = ReadPublished(*server_.warehouse, *file.metadata, lake_);
+    const Published published =
+        ReadPublished(*server_.warehouse, *file.metadata, file.metadata->current_snapshot(), lake_);
     oracle_.Expect(published.rows, "the manifests");
+    if (setting_.window) CheckPast(*file.metadata);
     std::map<std::string, int64_t> indexed;
     for (const Found& found : Read(ForTable<v1::PlanScanRequest>())) {
       const v1::ContentFile& data = found.task.data_file();
@@ -321,6 +423,21 @@ class History {
     }
   }
 
+  void CheckPast(const iceberg::TableMetadata& table) {
+    const auto read = [&](const iceberg::Snapshot& snapshot) {
+      return ReadPublished(*server_.warehouse, table, &snapshot, lake_);
+    };
+    tally_["window of two snapshots"] += past_.CheckSnapshots(table, read);
+    for (int i = 0; i < 5; ++i) {
+      const auto& [number, version] =
+          *std::next(past_.versions().begin(), dice_.Below(past_.versions().size()));
+      const absl::Time moment =
+          std::min(version.time + absl::Milliseconds(dice_.Below(dice_.OneIn(2) ? 2 : 200)),
+                   server_.clock.Now());
+      if (past_.CheckAsOf(table, moment, *setting_.window, read)) ++tally_["as of"];
+    }
+  }
+
   Server& server_;
   catalog::Catalog& catalog_;
   const Setting& setting_;
@@ -330,6 +447,7 @@ class History {
   Tally& tally_;
   Lake lake_;
   Oracle oracle_;
+  Past past_;
   std::vector<Attempt> open_;
   std::vector<std::tuple<int64_t, Rows, bool>> snapshots_;
   std::map<std::string, int64_t> row_ids_;
@@ -337,6 +455,8 @@ class History {
   int columns_ = 2;
   bool promoted_ = false;
   bool renumbered_ = false;
+  bool expires_ = false;
+  bool has_lost_history_ = false;
   std::vector<std::string> story_;
 };
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "absl/time/time.h"
 #include "firn/v1/commit.pb.h"
 #include "server/conflict/rule.h"
 
@@ -15,6 +16,9 @@ struct Setting {
   std::optional<conflict::Rule> waived_rule;
   // Of ten jobs, how many write their own manifests and commit over REST.
   int engines_in_ten = 0;
+  // If set, the table soon uses up its snapshot budget, and has windows of this length. Its
+  // history is then also read as of past moments, restored and tagged.
+  std::optional<absl::Duration> window;
 };
 
 // How often each kind of thing happened, such as "update" or "CONCURRENT_APPEND".

@@ -62,6 +62,27 @@ TEST(RebaseTest, TheModelNoticesARebaseThatBreaksARule) {
       << "the rule is not the cause";
 }
 
+class WindowTest : public testing::TestWithParam<int> {};
+
+TEST_P(WindowTest, EverySnapshotMomentAndRestoreHasTheRightRows) {
+  Tally tally;
+  for (const int engines_in_ten : {0, 2}) {
+    const Setting setting{.engines_in_ten = engines_in_ten,
+                          .window = absl::Milliseconds(GetParam())};
+    if (const auto failure = PlayHistories(setting, GetParam(), Histories() / 6, tally)) {
+      FAIL() << failure->story << "\nWith seed " << failure->seed << ": " << failure->what;
+    }
+  }
+  for (const char* kind : {"as of", "restore", "restore from the index", "tag"}) {
+    EXPECT_GT(tally[kind], 0) << kind;
+  }
+  EXPECT_EQ(tally["window of two snapshots"] > 0, GetParam() > 0);
+  std::cout << testing::PrintToString(tally) << '\n';
+}
+
+INSTANTIATE_TEST_SUITE_P(, WindowTest, testing::Values(0, 1, 250, 1000, 60'000),
+                         testing::PrintToStringParamName());
+
 class WaivedRuleTest : public testing::TestWithParam<std::pair<const char*, Rule>> {};
 
 TEST_P(WaivedRuleTest, TheModelNotices) {

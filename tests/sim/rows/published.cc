@@ -52,19 +52,25 @@ void CheckRowIdsAreUnique(const iceberg::TableMetadata& table, const std::vector
 }  // namespace
 
 Published ReadPublished(const warehouse::Warehouse& warehouse, const iceberg::TableMetadata& table,
-                        const Lake& lake) {
-  const iceberg::Snapshot* snapshot = table.current_snapshot();
+                        const iceberg::Snapshot* snapshot, const Lake& lake) {
+  Published published;
   std::vector<DataFile> files;
   for (const auto& manifest : Must(catalog::ListManifests(warehouse, table.definition,
                                                           catalog::ManifestSourceOf(snapshot)))) {
-    Must(catalog::ForEachLiveEntry(warehouse, table.definition, {&manifest, 1},
-                                   [&](iceberg::ManifestEntry entry, auto&) {
-                                     files.push_back(std::move(entry.file));
-                                     return absl::OkStatus();
-                                   }));
+    Must(catalog::ForEachLiveEntry(
+        warehouse, table.definition, {&manifest, 1}, [&](iceberg::ManifestEntry entry, auto&) {
+          if (entry.file.sequence_number > snapshot->sequence_number) {
+            throw std::runtime_error(entry.file.path + " has a number above its snapshot's");
+          }
+          if (entry.status == iceberg::EntryStatus::kAdded && entry.snapshot_id == snapshot->id) {
+            published.added.insert(entry.file.path);
+          }
+          files.push_back(std::move(entry.file));
+          return absl::OkStatus();
+        }));
   }
   if (snapshot != nullptr && snapshot->first_row_id) CheckRowIdsAreUnique(table, files);
-  Published published;
+
   for (const DataFile& data : files) {
     if (!data.is_data()) continue;
     if (data.first_row_id) published.first_row_ids[data.path] = *data.first_row_id;

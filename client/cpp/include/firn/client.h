@@ -53,11 +53,13 @@ class Client {
  public:
   explicit Client(ClientOptions options = {});
 
-  // Commit, SwapPointer and UpdateTable generate a commit id if the request has none. They resend
-  // under that id while the outcome is unknown or the server asks them to wait.
+  // These five generate a commit id if the request has none. They resend under that id while the
+  // outcome is unknown or the server asks them to wait.
   Outcome Commit(v1::CommitRequest request) const;
   Outcome SwapPointer(v1::SwapPointerRequest request) const;
   Outcome UpdateTable(v1::UpdateTableRequest request) const;
+  Outcome RestoreTable(v1::RestoreTableRequest request) const;
+  Outcome TagVersion(v1::TagVersionRequest request) const;
 
   // Commits to several tables atomically, and resends as Commit does. Returns one outcome for each
   // commit, all of the same kind.

@@ -28,7 +28,10 @@ struct [[nodiscard]] Outcome {
   v1::TableVersion version;
   bool replayed = false;               // An earlier send landed; nothing was written now.
   std::optional<int64_t> snapshot_id;  // Set if the request had `wait_for_publish`.
-  std::string metadata_location;       // Set by SwapPointer and UpdateTable.
+  bool snapshot_is_exact = false;      // False if that snapshot holds later commits too.
+  std::string metadata_location;       // Set by all calls but Commit and CommitTables.
+  // The version that RestoreTable restored, or TagVersion tagged.
+  std::optional<int64_t> source_version;
 
   // Set if the commit was refused, or its outcome is unknown.
   absl::Status status;

@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from firn._connection import Connection
 from firn._layout import Layout
@@ -59,14 +60,26 @@ class Handle:
         return answer.stream.batch
 
     def update(self, base: TableVersion, updates: Iterable[api.TableUpdate]) -> None:
-        request = api.UpdateTableRequest(
-            table=self.name,
-            commit_id=str(uuid.uuid4()),
-            writer=self.session.writer,
-            base=base,
-            updates=updates,
-        )
+        request = api.UpdateTableRequest(**self._new_commit(base), updates=updates)
         self.session.connection.write(request, api.UpdateTableResponse, request.commit_id)
+
+    def restore(self, to: api.PastVersion) -> int:
+        request = api.RestoreTableRequest(**self._new_commit(), to=to)
+        answer = self.session.connection.write(request, api.RestoreTableResponse, request.commit_id)
+        return answer.source_version
+
+    def tag(self, name: str, at: api.PastVersion) -> int:
+        request = api.TagVersionRequest(**self._new_commit(), name=name, at=at)
+        answer = self.session.connection.write(request, api.TagVersionResponse, request.commit_id)
+        return answer.source_version
+
+    def _new_commit(self, base: TableVersion | None = None) -> dict[str, Any]:
+        return {
+            "table": self.name,
+            "commit_id": str(uuid.uuid4()),
+            "writer": self.session.writer,
+            "base": base or TableVersion(table_uuid=self.uuid),
+        }
 
     def _scan(self, predicate: Predicate, version: int) -> list[api.PlanScanResponse]:
         request = api.PlanScanRequest(table=self.name, version=version, predicate=predicate)

@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import datetime
 from functools import partial
 from typing import TypeVar
 
@@ -21,7 +22,7 @@ from firn._writing import target_bytes
 from firn.errors import ConflictError, InvalidArgumentError, OutcomeUnknownError, must_stop
 from firn.options import File
 from firn.transaction import EVERYTHING, Transaction
-from firn.v1.catalog_pb2 import TableUpdate
+from firn.v1.catalog_pb2 import PastVersion, TableUpdate
 from firn.v1.commit_pb2 import CommitInfo, Conflict, StreamBatch
 from firn.v1.files_pb2 import Predicate
 
@@ -41,6 +42,18 @@ def _replanning(handle: Handle, attempt: Callable[[], T]) -> T:
             delay = backoff.delay_after(count)
             log.info("%s: planning again in %.2f s: %s", show(handle.name), delay, conflict)
             time.sleep(delay)
+
+
+def _past(version: int | None, at: datetime | None) -> PastVersion:
+    if (version is None) == (at is None):
+        raise InvalidArgumentError("give either a version or a time")
+    if at is None:
+        return PastVersion(version=version)
+    if at.utcoffset() is None:
+        raise InvalidArgumentError(f"the time {at} has no zone; give it one, such as timezone.utc")
+    past = PastVersion()
+    past.time.FromDatetime(at)
+    return past
 
 
 class Table:
@@ -156,6 +169,18 @@ class Table:
             self._handle.update(layout.table.version, [update])
 
         _replanning(self._handle, attempt)
+
+    def restore(self, *, version: int | None = None, time: datetime | None = None) -> int:
+        """Brings back the rows of a version in history, or of the last one at `time`, as a new
+        commit. The schema stays as it is. Returns the version whose rows are back."""
+        return self._handle.restore(_past(version, time))
+
+    def tag(self, name: str, *, version: int | None = None, time: datetime | None = None) -> int:
+        """Tags a version in history, or the last one at `time`, so that engines can read it. By
+        default it tags the newest. Returns the version that it has tagged."""
+        if version is None and time is None:
+            version = self.version()
+        return self._handle.tag(name, _past(version, time))
 
     def _at(self, version: int | None) -> Transaction:
         if version is not None and version < 1:

@@ -1,7 +1,12 @@
 #include "server/catalog/commit/file/concurrent_commits.h"
 
+#include <algorithm>
+#include <array>
+
+#include "absl/hash/hash.h"
 #include "server/catalog/file_index/file_index.h"
 #include "server/catalog/file_index/file_record.h"
+#include "server/catalog/state/rows.h"
 #include "server/conflict/deletes.h"
 
 namespace firn::catalog {
@@ -11,6 +16,11 @@ using iceberg::DataFile;
 
 // A conflict over a whole partition names at most this many of its files.
 constexpr size_t kMaxFilesNamed = 1000;
+// Which deltas are kept parsed, and the memory that one takes.
+constexpr int64_t kRecentVersions = 512;
+constexpr size_t kLargestKeptDelta = size_t{64} << 10;
+constexpr size_t kBytesPerKeptDelta = 1000;
+constexpr size_t kBytesPerDeltaByte = 7;
 
 // Adds to `affected_targets` the data files that the concurrent commit removes or names in a
 // delete, and that the partition-wide position deletes of `change` apply to.
@@ -61,25 +71,50 @@ absl::Status FindTouchedByPartition(const TableState& table,
 
 }  // namespace
 
-absl::StatusOr<conflict::ConcurrentCommit> ReadConcurrentCommit(
-    const TableState& table, int64_t version, const records::Delta& delta,
+absl::StatusOr<std::shared_ptr<const conflict::ConcurrentCommit>> ConcurrentCommits::Read(
+    const TableState& table, int64_t version, absl::string_view delta,
     const conflict::Change& change, int64_t base_version,
     const conflict::ConflictChecker& checker) {
-  conflict::ConcurrentCommit concurrent{.version = version, .operation = delta.operation()};
-  ASSIGN_OR_RETURN(concurrent.added, FromRecords(delta.added()));
-  ASSIGN_OR_RETURN(concurrent.removed, FromRecords(delta.removed()));
-  for (const DataFile& file : concurrent.added) {
-    if (file.target().empty()) continue;
+  ASSIGN_OR_RETURN(auto parsed, Parse(table, version, delta));
+  const auto has_target = [](const DataFile& file) { return !file.target().empty(); };
+  if (change.target_partitions.empty() && std::ranges::none_of(parsed->added, has_target))
+    return parsed;
+
+  const auto concurrent = std::make_shared<conflict::ConcurrentCommit>(*parsed);
+  for (const DataFile& file : concurrent->added) {
+    if (!has_target(file)) continue;
     ASSIGN_OR_RETURN(std::optional<DataFile> target,
                      file_index::Find(table, {std::string(file.target())}, version));
-    if (target) concurrent.targets.push_back(*std::move(target));
+    if (target) concurrent->targets.push_back(*std::move(target));
   }
   if (change.target_partitions.empty()) return concurrent;
-  RETURN_IF_ERROR(FindTouchedByName(table, change, base_version, concurrent));
+  RETURN_IF_ERROR(FindTouchedByName(table, change, base_version, *concurrent));
   const auto& verdict = checker.verdict();
   if (verdict && verdict->rule <= conflict::Rule::kReadFileDeletedFrom) return concurrent;
-  RETURN_IF_ERROR(FindTouchedByPartition(table, checker.table(), change, base_version, concurrent));
+  RETURN_IF_ERROR(
+      FindTouchedByPartition(table, checker.table(), change, base_version, *concurrent));
   return concurrent;
+}
+
+absl::StatusOr<std::shared_ptr<const conflict::ConcurrentCommit>> ConcurrentCommits::Parse(
+    const TableState& table, int64_t version, absl::string_view delta) {
+  const bool is_kept =
+      table.version() - version < kRecentVersions && delta.size() <= kLargestKeptDelta;
+  const std::array<size_t, 2> words = {absl::HashOf(table.uuid()), static_cast<size_t>(version)};
+  const absl::string_view key(reinterpret_cast<const char*>(words.data()), sizeof(words));
+  std::shared_ptr<const Parsed> parsed = is_kept ? recent_.Find(key) : nullptr;
+  if (parsed == nullptr || parsed->delta != delta) {
+    records::Delta record;
+    if (!record.ParseFromArray(delta.data(), static_cast<int>(delta.size())))
+      return DamagedRow(table.keys().Deltas().At(version));
+    conflict::ConcurrentCommit commit{.version = version, .operation = record.operation()};
+    ASSIGN_OR_RETURN(commit.added, FromRecords(record.added()));
+    ASSIGN_OR_RETURN(commit.removed, FromRecords(record.removed()));
+    if (!is_kept) return std::make_shared<const conflict::ConcurrentCommit>(std::move(commit));
+    parsed = recent_.Insert(std::string(key), {std::string(delta), std::move(commit)},
+                            kBytesPerKeptDelta + (kBytesPerDeltaByte * delta.size()));
+  }
+  return std::shared_ptr<const conflict::ConcurrentCommit>(parsed, &parsed->commit);
 }
 
 }  // namespace firn::catalog

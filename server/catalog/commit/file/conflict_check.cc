@@ -65,7 +65,9 @@ absl::Status RefuseAsExpired(const TableState& table, int64_t base_version) {
                  absl::StrCat("The history back to version ", base_version, " is no longer kept")});
 }
 
-absl::StatusOr<ConflictCheck> ConflictCheck::Begin(StoreContext& context, const TableState& table,
+absl::StatusOr<ConflictCheck> ConflictCheck::Begin(StoreContext& context,
+                                                   ConcurrentCommits& concurrent_commits,
+                                                   const TableState& table,
                                                    const v1::TableVersion& base,
                                                    const RequestedChange& change,
                                                    std::vector<std::string> stream_ids) {
@@ -77,8 +79,8 @@ absl::StatusOr<ConflictCheck> ConflictCheck::Begin(StoreContext& context, const 
   if (!resolved.is_writers_base && !read->is_blind()) {
     return Invalid("base.version is required, as the change removes files or read rows");
   }
-  ConflictCheck conflict_check(context, table, resolved.version, std::move(stream_ids),
-                               *std::move(read));
+  ConflictCheck conflict_check(context, concurrent_commits, table, resolved.version,
+                               std::move(stream_ids), *std::move(read));
   RETURN_IF_ERROR(conflict_check.ConsiderOwnSchema(table));
   RETURN_IF_ERROR(conflict_check.ConsiderSince(table));
   if (const auto& verdict = conflict_check.checker_.verdict()) {
@@ -87,9 +89,11 @@ absl::StatusOr<ConflictCheck> ConflictCheck::Begin(StoreContext& context, const 
   return conflict_check;
 }
 
-ConflictCheck::ConflictCheck(StoreContext& context, const TableState& table, int64_t base_version,
+ConflictCheck::ConflictCheck(StoreContext& context, ConcurrentCommits& concurrent_commits,
+                             const TableState& table, int64_t base_version,
                              std::vector<std::string> stream_ids, conflict::Change change)
     : context_(&context),
+      concurrent_commits_(&concurrent_commits),
       base_version_(base_version),
       checked_version_(table.version()),
       stream_ids_(std::move(stream_ids)),
@@ -157,15 +161,17 @@ absl::Status ConflictCheck::ConsiderSince(const TableState& table) {
 absl::Status ConflictCheck::ConsiderFiles(const TableState& table, int64_t first, int64_t last,
                                           conflict::ConflictChecker& checker) const {
   if (change_->is_blind() || first > last) return absl::OkStatus();
-  return ScanRows<records::Delta>(
-      table.reader(), table.keys().Deltas().Between(first, last),
-      [&](absl::string_view key, const records::Delta& delta) -> absl::StatusOr<bool> {
-        ASSIGN_OR_RETURN(const conflict::ConcurrentCommit concurrent,
-                         ReadConcurrentCommit(table, keys::Series::VersionOf(key), delta, *change_,
-                                              base_version_, checker));
-        checker.ConsiderFiles(concurrent);
-        return true;
-      });
+  absl::Status status;
+  RETURN_IF_ERROR(table.reader().Scan(
+      table.keys().Deltas().Between(first, last), store::Order::kAscending,
+      [&](absl::string_view key, absl::string_view delta) {
+        const auto concurrent = concurrent_commits_->Read(table, keys::Series::VersionOf(key),
+                                                          delta, *change_, base_version_, checker);
+        if (concurrent.ok()) checker.ConsiderFiles(**concurrent);
+        status = concurrent.status();
+        return status.ok();
+      }));
+  return status;
 }
 
 // Rule 13: reports the added files that are already live in the table.

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "server/catalog/commit/file/change_reader.h"
+#include "server/catalog/commit/file/concurrent_commits.h"
 #include "server/catalog/commit/file/file_commit.h"
 #include "server/catalog/context/store_context.h"
 #include "server/conflict/conflict_checker.h"
@@ -35,8 +36,9 @@ absl::Status RefuseAsExpired(const TableState& table, int64_t base_version);
 class ConflictCheck {
  public:
   // The table's file index must be current. `stream_ids` are as in FileCommit.
-  static absl::StatusOr<ConflictCheck> Begin(StoreContext& context, const TableState& table,
-                                             const v1::TableVersion& base,
+  static absl::StatusOr<ConflictCheck> Begin(StoreContext& context,
+                                             ConcurrentCommits& concurrent_commits,
+                                             const TableState& table, const v1::TableVersion& base,
                                              const RequestedChange& change,
                                              std::vector<std::string> stream_ids);
 
@@ -48,8 +50,9 @@ class ConflictCheck {
   absl::Status Finish(const TableState& table) const;
 
  private:
-  ConflictCheck(StoreContext& context, const TableState& table, int64_t base_version,
-                std::vector<std::string> stream_ids, conflict::Change change);
+  ConflictCheck(StoreContext& context, ConcurrentCommits& concurrent_commits,
+                const TableState& table, int64_t base_version, std::vector<std::string> stream_ids,
+                conflict::Change change);
 
   absl::Status ConsiderOwnSchema(const TableState& table);
   absl::Status ConsiderSince(const TableState& table);
@@ -58,6 +61,7 @@ class ConflictCheck {
   absl::Status FindDuplicates(const TableState& table, conflict::ConflictChecker& checker) const;
 
   StoreContext* context_;
+  ConcurrentCommits* concurrent_commits_;
   int64_t base_version_;
   // Begin has checked the commits up to this version.
   int64_t checked_version_;

@@ -23,10 +23,6 @@ constexpr absl::Duration kBacklogRetryDelay = absl::Milliseconds(500);
 // After this many restarts, a file commit reserves its tables to block pointer commits.
 constexpr int kRestartsBeforeReserving = 3;
 
-// Publishing starts early, at this fraction of the backlog limit, so that a busy table never
-// reaches the limit.
-constexpr int kEarlyPublishDivisor = 8;
-
 constexpr size_t kBytesPerCachedState = 1500;
 
 // Stands in for a store across a network, which a thread that must not block cannot read.
@@ -89,11 +85,15 @@ struct FileCommitter::Pending {
   Definition definition;
   std::unique_ptr<const ConflictCheck> conflict_check;
   ForeignFolders foreign_folders;
-  int64_t backlog = 0;  // The table's backlog after the commit's step.
+  PublishCost cost;
+  // Set once the pacer has held the commit up. `is_held` says whether it did in the latest attempt.
+  std::optional<Stopwatch> since_held;
+  bool is_held = false;
+  absl::Duration publish_delay;  // How soon the table must be published after the commit's step.
 };
 
 // Makes attempts until one is not Stale. Between two attempts:
-// 1. If a reservation blocks file commits to one of the tables, it waits.
+// 1. If the pacer or a reservation holds up file commits to one of the tables, it waits.
 // 2. If pointer commits keep overtaking it, it reserves the tables to block them.
 absl::StatusOr<std::vector<v1::CommitResponse>> FileCommitter::Commit(
     std::vector<FileCommit> commits) {
@@ -116,7 +116,11 @@ absl::StatusOr<std::vector<v1::CommitResponse>> FileCommitter::Commit(
     if (status.ok()) break;
     if (!IsStale(status)) return status;
     RETURN_IF_ERROR(CheckNotCancelled());
-
+    if (std::ranges::any_of(group, &Pending::is_held)) {
+      hold.reset();
+      RETURN_IF_ERROR(AwaitPacer(group));
+      continue;
+    }
     std::set<std::string> uuids;
     for (const Pending& pending : group) uuids.insert(pending.table->uuid());
     const bool was_blocked = std::ranges::any_of(uuids, wait_if_blocked);
@@ -136,6 +140,16 @@ absl::StatusOr<std::vector<v1::CommitResponse>> FileCommitter::Commit(
     responses.push_back(std::move(pending.response));
   }
   return responses;
+}
+
+absl::Status FileCommitter::AwaitPacer(Group group) {
+  for (Pending& pending : group) {
+    if (!std::exchange(pending.is_held, false)) continue;
+    const Stopwatch& since =
+        pending.since_held ? *pending.since_held : pending.since_held.emplace();
+    RETURN_IF_ERROR(pending.About(pacer_.Await(pending.table->uuid(), pending.cost, since)));
+  }
+  return absl::OkStatus();
 }
 
 void FileCommitter::TryQuickAppend(FileCommit append, std::function<void(QuickAnswer)> done) {
@@ -259,9 +273,9 @@ absl::Status FileCommitter::Check(Pending& pending, bool may_block) {
   if (reservations_.Blocks(table.head(), {Waiter::Kind::kFileCommit})) return Stale();
   if (commit.precondition) RETURN_IF_ERROR(commit.precondition(table));
 
-  ASSIGN_OR_RETURN(
-      ConflictCheck conflict_check,
-      ConflictCheck::Begin(context_, table, commit.base, commit.change, commit.stream_ids));
+  ASSIGN_OR_RETURN(ConflictCheck conflict_check,
+                   ConflictCheck::Begin(context_, concurrent_commits_, table, commit.base,
+                                        commit.change, commit.stream_ids));
   pending.conflict_check = std::make_unique<const ConflictCheck>(std::move(conflict_check));
 
   // The caller must be allowed to read any table whose files the commit adds.
@@ -272,6 +286,8 @@ absl::Status FileCommitter::Check(Pending& pending, bool may_block) {
   AddedFileCheck file_check(context_.warehouse, table.reader(), claimant, table.head());
   for (const iceberg::DataFile& file : added) RETURN_IF_ERROR(file_check.Add(file.path));
   pending.foreign_folders = file_check.TakeForeignFolders();
+  pending.cost = pacer_.Estimate(table.head(), *pending.definition, commit.entry,
+                                 pending.conflict_check->change());
   return absl::OkStatus();
 }
 
@@ -290,17 +306,23 @@ absl::Status FileCommitter::ApplyInStep(Transaction& transaction, Pending& pendi
 
   RETURN_IF_ERROR(pending.conflict_check->Finish(table));
   RETURN_IF_ERROR(CheckBacklog(table));
+  pending.is_held =
+      pacer_.MustWait(table.head(), pending.cost,
+                      pending.since_held ? pending.since_held->elapsed() : absl::ZeroDuration());
+  if (pending.is_held) return Stale();
   // Check skips the table's own folders unless `shares_folders` is set, so start again if that has
   // changed.
   if (table.head().shares_folders() != pending.table->head().shares_folders()) return Stale();
   RETURN_IF_ERROR(CheckSourceTablesNotPurged(transaction, pending.foreign_folders));
 
   RETURN_IF_ERROR(RecordForeignFolders(transaction, table.uuid(), pending.foreign_folders));
-  RETURN_IF_ERROR(AppendFileCommit(table, commit.entry, pending.conflict_check->change(),
+  records::LogEntry entry = commit.entry;
+  pacer_.Charge(pending.cost, entry, table.mutable_head());
+  RETURN_IF_ERROR(AppendFileCommit(table, std::move(entry), pending.conflict_check->change(),
                                    commit.digest, context_.clock.Now()));
   table.Save();
   *pending.response.mutable_version() = table.At(table.version());
-  pending.backlog = table.head().backlog();
+  pending.publish_delay = pacer_.PublishDelay(table.head(), *pending.definition);
   if (!commit.caller->has_stored_outcome()) return absl::OkStatus();
   return context_.idempotency_keys.Remember(transaction, *commit.caller,
                                             OutcomeWith("", table.uuid()));
@@ -310,9 +332,7 @@ absl::Status FileCommitter::ApplyInStep(Transaction& transaction, Pending& pendi
 void FileCommitter::FollowUp(const Pending& pending) {
   const std::string& uuid = pending.table->uuid();
   context_.Announce(uuid);
-  const bool is_urgent = pending.backlog >= context_.options.max_backlog / kEarlyPublishDivisor;
-  context_.jobs.Schedule(Job::kPublish, uuid,
-                         is_urgent ? absl::ZeroDuration() : PublishInterval(*pending.definition));
+  context_.jobs.Schedule(Job::kPublish, uuid, pending.publish_delay);
 }
 
 absl::Status FileCommitter::CheckBacklog(const TableState& table) const {

@@ -6,9 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "server/catalog/commit/file/concurrent_commits.h"
 #include "server/catalog/commit/file/file_commit.h"
 #include "server/catalog/context/reservations.h"
 #include "server/catalog/indexer/indexer.h"
+#include "server/catalog/publisher/pacer.h"
 
 namespace firn::catalog {
 
@@ -16,8 +18,8 @@ namespace firn::catalog {
 // publisher. It writes no file, and reads one only through a commit's `precondition`. Thread-safe.
 class FileCommitter {
  public:
-  FileCommitter(Context& context, Indexer& indexer, Reservations& reservations)
-      : context_(context), indexer_(indexer), reservations_(reservations) {}
+  FileCommitter(Context& context, Indexer& indexer, Pacer& pacer, Reservations& reservations)
+      : context_(context), indexer_(indexer), pacer_(pacer), reservations_(reservations) {}
 
   // Applies all of `commits`, which are to different tables, or none. Waits until that is durable.
   //   OK:         they have landed, now or when they were first sent.
@@ -38,6 +40,7 @@ class FileCommitter {
   using Group = std::span<Pending>;
 
   void StartAttempt(Group group, bool may_block, Pipeline::Done done);
+  absl::Status AwaitPacer(Group group);
   absl::Status CheckAll(Group group, bool may_block);
   absl::Status CheckWithoutBlocking(Pending& append);
   absl::Status FindEarlierSend(Pending& pending);
@@ -51,7 +54,9 @@ class FileCommitter {
 
   Context& context_;
   Indexer& indexer_;
+  Pacer& pacer_;
   Reservations& reservations_;
+  ConcurrentCommits concurrent_commits_;
   // A recent state of each busy table, by its name's key, so that a quick append need not open it.
   LruCache<TableState> cached_states_{size_t{16} << 20};
 };

@@ -8,7 +8,7 @@
 #include "server/catalog/commit/file/file_commit.h"
 #include "server/catalog/file_index/file_index.h"
 #include "server/catalog/file_index/file_record.h"
-#include "server/catalog/publisher/publisher.h"
+#include "server/catalog/publisher/windows.h"
 #include "server/catalog/request/engine_stream_ids.h"
 #include "server/catalog/state/versions.h"
 
@@ -82,18 +82,19 @@ absl::Status AppendFileCommit(TableEdit& table, records::LogEntry entry,
   RETURN_IF_ERROR(AssignNumbers(change, table.mutable_head(), entry, delta));
   entry.mutable_info()->set_added_files(delta.added_size());
   entry.mutable_info()->set_removed_files(delta.removed_size());
-  table.mutable_head().set_backlog(table.head().backlog() + PublishingCost(entry));
-  table.Append(std::move(entry), digest, now);
+  table.mutable_head().set_backlog(table.head().backlog() + BacklogCount(entry));
+
+  const int64_t version = VersionAfter(table.head(), table.version());
   std::vector<iceberg::FileId> removed;
   for (const records::File& file : delta.removed()) removed.push_back(IdOf(file));
   file_index::Prefetch(table, removed, table.version());
-  for (const iceberg::FileId& id : removed) {
-    RETURN_IF_ERROR(file_index::Remove(table, id, table.version()));
-  }
-  table.transaction().Put(table.keys().Deltas().At(table.version()), delta);
+  for (const iceberg::FileId& id : removed) RETURN_IF_ERROR(file_index::Remove(table, id, version));
+  table.transaction().Put(table.keys().Deltas().At(version), delta);
   for (records::File& file : *delta.mutable_added()) {
-    RETURN_IF_ERROR(file_index::Add(table, std::move(file), table.version()));
+    ASSIGN_OR_RETURN(const bool is_known, file_index::Add(table, std::move(file), version));
+    if (is_known) entry.set_adds_file_again(true);
   }
+  table.Append(std::move(entry), digest, now);
   table.mutable_head().set_indexed_version(table.version());
   return absl::OkStatus();
 }

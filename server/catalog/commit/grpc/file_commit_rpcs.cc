@@ -95,12 +95,13 @@ absl::Status FileCommitRpcs::RecordConflict(const absl::Status& status, const Re
 // Publishes the commit, and adds the id of its snapshot to `response`.
 absl::Status FileCommitRpcs::AwaitSnapshot(v1::CommitResponse& response) {
   const v1::TableVersion& landed = response.version();
-  ASSIGN_OR_RETURN(const TableState table,
-                   publisher_.Publish(landed.table_uuid(), landed.version()));
+  ASSIGN_OR_RETURN(const TableState table, publisher_.Publish(landed.table_uuid(), landed.version(),
+                                                              Publisher::Closing::kSpaced));
   // A stream batch that is sent again may be older than the history that is kept.
   if (landed.version() < table.head().oldest_version()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const v1::CommitInfo info, table.Info(landed.version()));
   response.set_snapshot_id(info.snapshot_id());
+  response.set_snapshot_is_exact(info.snapshot_is_exact());
   return absl::OkStatus();
 }
 

@@ -5,6 +5,7 @@
 #include "server/catalog/commit/grpc/table_updates.h"
 #include "server/catalog/commit/pointer/metadata_checks.h"
 #include "server/catalog/context/locations.h"
+#include "server/catalog/file_index/file_index.h"
 #include "server/catalog/refusals/recording.h"
 #include "server/catalog/refusals/refusals.h"
 #include "server/catalog/request/properties.h"
@@ -18,6 +19,13 @@ using iceberg::TableDefinition;
 constexpr char kNewFile[] = "new_metadata_location";
 // How far back to look for the version at which a stale pointer stood.
 constexpr int kMaxPointersSearched = 1000;
+
+// UpdateTable and RestoreTable can move `main` only by a rollback, even if the target descends from
+// the current snapshot.
+v1::Operation ClassifyUpdate(const TableState& table, const iceberg::TableMetadata& after) {
+  const v1::Operation operation = Classify(table.head().published_main(), after);
+  return operation == v1::OPERATION_METADATA ? operation : v1::OPERATION_ROLLBACK;
+}
 
 // Names as the winner the commit that first moved the pointer from where the request expects it.
 absl::Status RefuseAsMoved(const v1::SwapPointerRequest& request, const TableState& table) {
@@ -64,6 +72,80 @@ absl::StatusOr<v1::UpdateTableResponse> PointerCommitRpcs::Update(
   if (response.ok()) return response;
   info.set_operation(v1::OPERATION_METADATA);
   return RecordRefusal(context_, response.status(), {"UpdateTable", std::move(info)});
+}
+
+absl::StatusOr<v1::RestoreTableResponse> PointerCommitRpcs::Restore(
+    const v1::RestoreTableRequest& request, const Caller& caller) {
+  return CommitPastVersion<v1::RestoreTableResponse>(
+      request, caller, RequestDigest("RestoreTable", {&request.to()}), request.to(),
+      PastSnapshot::Use::kRestore,
+      [](const PastSnapshot& snapshot, int64_t now_ms, iceberg::MetadataBuilder& builder) {
+        return snapshot.Restore(now_ms, builder);
+      });
+}
+
+absl::StatusOr<v1::TagVersionResponse> PointerCommitRpcs::TagVersion(
+    const v1::TagVersionRequest& request, const Caller& caller) {
+  RETURN_IF_ERROR(CheckId(request.name(), "name"));
+  return CommitPastVersion<v1::TagVersionResponse>(
+      request, caller, RequestDigest("TagVersion " + request.name(), {&request.at()}), request.at(),
+      PastSnapshot::Use::kTag,
+      [&](const PastSnapshot& snapshot, int64_t, iceberg::MetadataBuilder& builder) {
+        return snapshot.Tag(request.name(), builder);
+      });
+}
+
+// Gets the snapshot of the `past` version ready while writers go on, and then commits the metadata
+// that `apply` makes with it.
+template <typename Response, typename Request>
+absl::StatusOr<Response> PointerCommitRpcs::CommitPastVersion(
+    const Request& request, const Caller& caller, const std::string& digest,
+    const v1::PastVersion& past, PastSnapshot::Use use, ApplyPastSnapshot apply) {
+  ASSIGN_OR_RETURN(v1::CommitInfo info, ReadCommitInfo(request, caller));
+  ASSIGN_OR_RETURN(const TableState seen, context_.Open(request.table()));
+  ASSIGN_OR_RETURN(const std::optional<int64_t> landed, FindLanded(seen, info.commit_id(), digest));
+  if (landed) {
+    ASSIGN_OR_RETURN(info, seen.Info(*landed));
+  } else {
+    RETURN_IF_ERROR(CheckSameTable(seen, request.base()));
+    ASSIGN_OR_RETURN(const int64_t version, FindPastVersion(seen, past));
+    info.set_source_version(version);
+  }
+  PastSnapshot snapshot(context_, publisher_.manifest_contents(), use, info.source_version());
+  const std::string about = absl::StrCat("version ", snapshot.version());
+  if (!landed) RETURN_IF_ERROR(Within(PrepareAhead(seen, snapshot), about));
+
+  const auto plan = [&](const TableState& table) -> absl::StatusOr<PointerUpdate> {
+    RETURN_IF_ERROR(CheckSameTable(table, seen.At(0)));
+    PointerUpdate update{.table = &table};
+    ASSIGN_OR_RETURN(update.before, context_.metadata_files.Load(table.head()));
+    RETURN_IF_ERROR(Within(snapshot.Prepare(table, *update.before.metadata), about));
+    const int64_t now_ms = context_.NowMs(table.head());
+    iceberg::MetadataBuilder builder(*update.before.metadata, update.before.location, now_ms);
+    RETURN_IF_ERROR(apply(snapshot, now_ms, builder));
+    ASSIGN_OR_RETURN(iceberg::TableMetadata metadata, std::move(builder).Build());
+    update.effect.operation = ClassifyUpdate(table, metadata);
+    update.metadata = std::move(metadata);
+    // Once the version has left history, its files may be deleted at any moment.
+    update.before_move = [&](TableEdit& edit) {
+      return file_index::CheckFilesAreKnown(edit, snapshot.version());
+    };
+    return update;
+  };
+  absl::StatusOr<Response> response = CommitOnce<Response>(request, info, digest, {}, plan);
+  if (response.ok() ? !response->replayed() : MayHaveLanded(response.status()))
+    snapshot.KeepFiles();
+  if (response.ok()) response->set_source_version(snapshot.version());
+  return response;
+}
+
+absl::Status PointerCommitRpcs::PrepareAhead(const TableState& table, PastSnapshot& snapshot) {
+  ASSIGN_OR_RETURN(TableState ready, publisher_.Publish(table.uuid(), snapshot.version(),
+                                                        Publisher::Closing::kAtOnce));
+  // A later commit that cannot be indexed may be just what the restore is to undo.
+  ASSIGN_OR_RETURN(ready, indexer_.Index(indexer_.IndexIfPossible(ready), snapshot.version()));
+  ASSIGN_OR_RETURN(const MetadataFile file, context_.metadata_files.Load(ready.head()));
+  return snapshot.Prepare(ready, *file.metadata);
 }
 
 // Commits what `plan` returns for the request's table, unless the request has landed before.
@@ -148,8 +230,9 @@ absl::Status PointerCommitRpcs::CheckConflictRules(const v1::SwapPointerRequest&
                                                    const TableState& table) {
   ASSIGN_OR_RETURN(const TableState indexed, indexer_.Index(table, table.version()));
   if (indexed.version() != table.version()) return Stale();
+  ConcurrentCommits concurrent_commits;
   ASSIGN_OR_RETURN(const ConflictCheck conflict_check,
-                   ConflictCheck::Begin(context_, indexed, request.base(),
+                   ConflictCheck::Begin(context_, concurrent_commits, indexed, request.base(),
                                         ToRequestedChange(request.change()), {}));
   return conflict_check.Finish(indexed);
 }
@@ -170,10 +253,7 @@ absl::StatusOr<PointerUpdate> PointerCommitRpcs::PlanUpdate(const v1::UpdateTabl
                    PlanOwnershipChanges(context_, {caller, table.uuid(), table.head().name()},
                                         &table, before.metadata.get(), metadata));
 
-  // UpdateTable can move `main` only by a rollback, even if the target descends from the current
-  // snapshot.
-  PointerEffect effect{Classify(table.head().published_main(), metadata)};
-  if (effect.operation != v1::OPERATION_METADATA) effect.operation = v1::OPERATION_ROLLBACK;
+  PointerEffect effect{ClassifyUpdate(table, metadata)};
   effect.ownership_changes = std::move(ownership_changes);
   return PointerUpdate{.table = &table,
                        .before = before,

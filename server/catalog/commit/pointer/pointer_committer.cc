@@ -10,10 +10,6 @@
 namespace firn::catalog {
 namespace {
 
-// From this backlog on, a pointer commit blocks file commits before it publishes, because more
-// would otherwise arrive during the publish.
-constexpr int64_t kBusyBacklog = 1000;
-
 // Only a warehouse so slow that the reservation keeps running out needs more than three attempts.
 constexpr int kMaxAttempts = 8;
 
@@ -140,13 +136,12 @@ absl::Status PointerCommitter::CheckNotReserved(const PointerCommit& commit,
 }
 
 // Replaces `tables` with states that have no unpublished commit; Stale if more have come meanwhile.
-// If that is likely, or another replica is at work, it first reserves the tables.
+// The first attempt catches up while writers go on. Later ones, and one that finds another replica
+// at work, reserve the tables first, and so hold writers only while the rest is published.
 absl::Status PointerCommitter::Publish(TableStates& tables, Reservations::Hold& hold,
                                        const PointerCommit& commit, bool has_lost_a_race) {
   const auto is_contended = [&](const auto& entry) {
-    const records::Head& head = entry.second.head();
-    return head.backlog() >= kBusyBacklog ||
-           reservations_.Blocks(head, {Waiter::Kind::kPointerCommit});
+    return reservations_.Blocks(entry.second.head(), {Waiter::Kind::kPointerCommit});
   };
   if (has_lost_a_race || std::ranges::any_of(tables, is_contended)) {
     RETURN_IF_ERROR(hold.Reserve(/*blocks_file_commits=*/true));
@@ -155,7 +150,7 @@ absl::Status PointerCommitter::Publish(TableStates& tables, Reservations::Hold& 
   bool is_current = true;
   for (auto& [uuid, table] : tables) {
     if (table.head().published_version() == table.version()) continue;
-    ASSIGN_OR_RETURN(table, publisher_.Publish(uuid, table.version()));
+    ASSIGN_OR_RETURN(table, publisher_.Publish(uuid, table.version(), Publisher::Closing::kAtOnce));
     is_current &= table.head().published_version() == table.version();
   }
   // Another replica may have given a turn during the publish.

@@ -6,6 +6,7 @@
 #include "server/catalog/publisher/expiry.h"
 #include "server/catalog/publisher/expiry_plan.h"
 #include "server/catalog/request/engine_stream_ids.h"
+#include "server/catalog/state/definitions.h"
 #include "server/catalog/state/versions.h"
 
 namespace firn::catalog {
@@ -60,7 +61,7 @@ PointerMove::PointerMove(MetadataFile file, const iceberg::TableMetadata* before
       digest_(std::move(digest)),
       expiry_due_(NextExpiry(*file_.metadata, trusted_now)) {
   if (before != nullptr) moved_refs_ = MovedRefs(*before, *file_.metadata);
-  definition_.set_json(ToJson(file_.metadata->definition));
+  definition_.set_json(StoredJson(file_.metadata->definition));
 }
 
 v1::Operation Classify(const records::SnapshotFiles& before, const iceberg::TableMetadata& after) {

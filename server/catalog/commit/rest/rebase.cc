@@ -74,13 +74,13 @@ absl::Status CheckCanFollow(MetadataFiles& files, const records::Head& head, int
 
 // A file that inherits the snapshot's sequence number is to get that of the rebased snapshot. A
 // compaction's files keep the earlier number that they state, so that later deletes still apply.
-absl::Status ClearInheritedNumbers(const Snapshot& snapshot, const Snapshot* parent,
+absl::Status ClearInheritedNumbers(const Snapshot& snapshot, int64_t parents_number,
                                    std::vector<DataFile>& added) {
   for (DataFile& file : added) {
     if (file.sequence_number == snapshot.sequence_number) {
       file.sequence_number = kUnnumbered;
-    } else if (parent == nullptr || file.sequence_number < 0 ||
-               file.sequence_number > parent->sequence_number) {
+    } else if (!snapshot.parent_id || file.sequence_number < 0 ||
+               file.sequence_number > parents_number) {
       return Invalid(Quoted(file.path), " has a sequence number that its parent had not reached");
     }
   }
@@ -176,8 +176,8 @@ bool MainSnapshotCommit::HasMainMoved(const records::Head& head) const {
 // 2. Find its base: the last version at which `main` was at the snapshot's parent.
 // 3. Read from the manifests which files it adds and removes.
 // 4. Hand those to the FileCommitter, as a gRPC `Commit` would.
-absl::Status Rebase(Context& context, FileCommitter& committer, const RestRequest& request,
-                    const MainSnapshotCommit& main) {
+absl::StatusOr<int64_t> Rebase(Context& context, FileCommitter& committer,
+                               const RestRequest& request, const MainSnapshotCommit& main) {
   const RestRequest::Table& named = request.tables().front();
   const Snapshot& snapshot = *main.snapshot;
   ASSIGN_OR_RETURN(const TableState* table, named.state());
@@ -190,18 +190,16 @@ absl::Status Rebase(Context& context, FileCommitter& committer, const RestReques
       snapshot.parent_id ? file.metadata->FindSnapshot(*snapshot.parent_id) : nullptr;
   const bool parent_has_expired = snapshot.parent_id && parent == nullptr;
   ASSIGN_OR_RETURN(const int64_t base, table->LastVersionWith(snapshot.parent_id));
-  if (base == 0 || (parent_has_expired && OperationOf(&snapshot) != v1::OPERATION_APPEND)) {
-    return Invalid("its parent is no longer known");
-  }
-
+  if (base == 0) return Invalid("its parent is no longer known");
+  ASSIGN_OR_RETURN(const records::LogEntry at_base, table->Entry(base));
   const TableFileIO warehouse = context.WarehouseFor(table->uuid());
   absl::StatusOr<SnapshotChange> files =
-      parent_has_expired ? ReadAppendedFiles(warehouse, definition, snapshot)
+      parent_has_expired ? ReadStatedChange(warehouse, definition, snapshot, *table, base)
                          : ReadSnapshotChange(warehouse, definition, parent, snapshot);
   // An outage is no refusal: an earlier send may be about to land through another replica.
   if (absl::IsUnavailable(files.status())) return files.status();
   if (!files.ok()) return Invalid(files.status().message());
-  RETURN_IF_ERROR(ClearInheritedNumbers(snapshot, parent, files->added));
+  RETURN_IF_ERROR(ClearInheritedNumbers(snapshot, at_base.main_sequence_number(), files->added));
 
   std::vector<FileCommit> commits(1);
   FileCommit& commit = commits.front();
@@ -220,7 +218,9 @@ absl::Status Rebase(Context& context, FileCommitter& committer, const RestReques
   if (named.opened && !named.opened->has_changed()) {
     commit.opened = std::make_shared<const TableState>(*table);
   }
-  absl::Status status = committer.Commit(std::move(commits)).status();
+  const auto responses = committer.Commit(std::move(commits));
+  if (responses.ok()) return responses->front().version().version();
+  const absl::Status& status = responses.status();
   // DATA_LOSS and RESOURCE_EXHAUSTED also mean that nothing was written. Make them refusals, so
   // that AnswerWithoutRebase answers with the failed requirement, which the engine retries.
   return absl::IsDataLoss(status) || absl::IsResourceExhausted(status) ? Invalid(status.message())

@@ -23,10 +23,10 @@ struct MainSnapshotCommit {
 // Commits the files that the snapshot adds and removes as a file commit, if the conflict rules
 // allow. The publisher then writes the snapshot again, with the same id, on top of the current
 // `main`. `request` is for one table.
-//   OK:         it has landed, and is yet to be published.
+//   OK:         it has landed as the version returned, and is yet to be published.
 //   IsRefusal:  it has not. The status has a v1::Conflict if a conflict rule refused it.
 //   Other:      it may have landed.
-absl::Status Rebase(Context& context, FileCommitter& committer, const RestRequest& request,
-                    const MainSnapshotCommit& main);
+absl::StatusOr<int64_t> Rebase(Context& context, FileCommitter& committer,
+                               const RestRequest& request, const MainSnapshotCommit& main);
 
 }  // namespace firn::catalog

@@ -86,7 +86,8 @@ absl::StatusOr<RestCommits::Files> RestCommits::ApplyOrRebase(RestRequest& reque
 
   // A turn blocks all file commits, and so would block the rebase of its own snapshot.
   turns_.End(*table, main.snapshot->id);
-  absl::Status rebased = Rebase(context_, file_committer_, request, main);
+  const absl::StatusOr<int64_t> version = Rebase(context_, file_committer_, request, main);
+  const absl::Status& rebased = version.status();
   // Do not report a duplicate file as a conflict: the engine might then delete the file, which is
   // live in the table.
   if (const auto conflict = wire::GetConflict(rebased);
@@ -100,7 +101,7 @@ absl::StatusOr<RestCommits::Files> RestCommits::ApplyOrRebase(RestRequest& reque
 
   // Publish before answering, as the engine looks for its snapshot in the answer. That snapshot has
   // the publisher's manifests, so the engine may safely delete its own.
-  absl::StatusOr<MetadataFile> file = publisher_.LoadNewest(table->uuid());
+  absl::StatusOr<MetadataFile> file = publisher_.Load(table->uuid(), *version);
   if (!file.ok()) return CommittedBut(file.status());
   return Files{*std::move(file)};
 }

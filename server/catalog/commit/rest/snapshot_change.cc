@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "common/iceberg/values/partition_key.h"
 #include "common/util/status.h"
+#include "server/catalog/file_index/file_index.h"
 #include "server/catalog/metadata/manifests.h"
 #include "server/catalog/metadata/metadata_files.h"
 
@@ -21,6 +22,10 @@ using iceberg::ManifestFile;
 bool IsSameFile(const DataFile& a, const DataFile& b) {
   return a.sequence_number == b.sequence_number && a.record_count == b.record_count &&
          a.size_bytes == b.size_bytes && PartitionKey(a) == PartitionKey(b);
+}
+
+bool IsOlderThanAllData(const DataFile& file, int64_t oldest_data) {
+  return !file.is_data() && file.sequence_number < oldest_data;
 }
 
 absl::Status ListedTwice() { return Invalid("it lists a file twice"); }
@@ -62,27 +67,45 @@ absl::StatusOr<SnapshotChange> ReadSnapshotChange(const warehouse::Warehouse& wa
     if (!manifest.holds_deletes) oldest_data = std::min(oldest_data, manifest.min_sequence_number);
   }
   for (auto& [id, file] : gone) {
-    if (file.is_data() || file.sequence_number >= oldest_data) {
-      change.removed.push_back(std::move(file));
-    }
+    if (!IsOlderThanAllData(file, oldest_data)) change.removed.push_back(std::move(file));
   }
   return change;
 }
 
-absl::StatusOr<SnapshotChange> ReadAppendedFiles(const warehouse::Warehouse& warehouse,
-                                                 const iceberg::TableDefinition& table,
-                                                 const iceberg::Snapshot& snapshot) {
-  ASSIGN_OR_RETURN(auto manifests, ListManifests(warehouse, table, ManifestSourceOf(&snapshot)));
+absl::StatusOr<SnapshotChange> ReadStatedChange(const warehouse::Warehouse& warehouse,
+                                                const iceberg::TableDefinition& definition,
+                                                const iceberg::Snapshot& snapshot,
+                                                const TableState& table, int64_t base) {
+  ASSIGN_OR_RETURN(auto manifests, ListAllManifests(warehouse, ManifestSourceOf(&snapshot)));
+  int64_t listed = 0;
+  for (const ManifestFile& manifest : manifests) listed += manifest.live_files();
   std::erase_if(manifests,
                 [&](const ManifestFile& each) { return each.snapshot_id != snapshot.id; });
   SnapshotChange change;
   RETURN_IF_ERROR(
-      ForEachLiveEntry(warehouse, table, manifests, [&](ManifestEntry entry, const ManifestFile&) {
+      ForEachEntry(warehouse, definition, manifests, [&](ManifestEntry entry, const ManifestFile&) {
         if (entry.status == iceberg::EntryStatus::kAdded) {
           change.added.push_back(std::move(entry.file));
+        } else if (!entry.is_live() && entry.snapshot_id == snapshot.id) {
+          change.removed.push_back(std::move(entry.file));
         }
         return absl::OkStatus();
       }));
+  if (snapshot.operation() == "append") return change;
+
+  // A writer may also drop a whole manifest, and list none of its files as DELETED.
+  int64_t at_base = 0;
+  int64_t oldest_data = std::numeric_limits<int64_t>::max();
+  RETURN_IF_ERROR(file_index::ScanAll(table, base, [&](const DataFile& file) {
+    ++at_base;
+    if (file.is_data()) oldest_data = std::min(oldest_data, file.sequence_number);
+    return absl::OkStatus();
+  }));
+  if (listed != at_base + std::ssize(change.added) - std::ssize(change.removed)) {
+    return Invalid("its parent has expired, and it does not list all that it changes");
+  }
+  std::erase_if(change.removed,
+                [&](const DataFile& file) { return IsOlderThanAllData(file, oldest_data); });
   return change;
 }
 

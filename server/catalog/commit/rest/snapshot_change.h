@@ -5,6 +5,7 @@
 
 #include "common/iceberg/metadata/metadata.h"
 #include "common/iceberg/values/data_file.h"
+#include "server/catalog/state/table_state.h"
 #include "server/warehouse/warehouse.h"
 
 namespace firn::catalog {
@@ -22,9 +23,12 @@ absl::StatusOr<SnapshotChange> ReadSnapshotChange(const warehouse::Warehouse& wa
                                                   const iceberg::Snapshot* parent,
                                                   const iceberg::Snapshot& snapshot);
 
-// The files that an append says that it adds, for when its parent has been expired.
-absl::StatusOr<SnapshotChange> ReadAppendedFiles(const warehouse::Warehouse& warehouse,
-                                                 const iceberg::TableDefinition& table,
-                                                 const iceberg::Snapshot& snapshot);
+// Like ReadSnapshotChange, for when the parent has been expired: the snapshot's own ADDED and
+// DELETED entries say what it does to the files of version `base`. Unless it is an append, the
+// count of its files must bear that out, or else the result is INVALID_ARGUMENT.
+absl::StatusOr<SnapshotChange> ReadStatedChange(const warehouse::Warehouse& warehouse,
+                                                const iceberg::TableDefinition& definition,
+                                                const iceberg::Snapshot& snapshot,
+                                                const TableState& table, int64_t base);
 
 }  // namespace firn::catalog

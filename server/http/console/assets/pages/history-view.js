@@ -24,7 +24,7 @@ export async function historyView({ table, signal }) {
     { title: "Operation", cell: (commit) => operation(commit.operation) },
     { title: "Base", cell: ({ base_version: base }) => Number(base) > 0 && `v${base}` },
     { title: "Files", cell: (commit) => html("span.unbroken", {}, fileCounts(commit)) },
-    { title: "Snapshot", cell: ({ snapshot_id: id }) => id && html("span.code", {}, id) },
+    { title: "Snapshot", cell: (commit) => exactSnapshot(commit, "span.code") },
     { title: "Notes", cell: (commit) => chips(commitNotes(commit)) },
   ]);
   const pages = pagesOf("ListHistory", { table, page_size: PAGE_SIZE }, signal);
@@ -38,8 +38,14 @@ export async function historyView({ table, signal }) {
  * @param {Message} commit A CommitInfo.
  * @returns {string[]}
  */
-export function commitNotes({ rebased, stream, labels }) {
+export function commitNotes({ rebased, stream, labels, source_version: source }) {
   const notes = Object.entries(labels).map(([key, value]) => `${key}=${value}`);
   const batch = stream && `${stream.app_id} batch ${stream.batch}`;
-  return [rebased && "rebased", batch, ...notes.sort()].filter(Boolean);
+  const from = Number(source) > 0 && `from v${source}`;
+  return [rebased && "rebased", from, batch, ...notes.sort()].filter(Boolean);
+}
+
+// A snapshot that holds later commits too is not shown, as people roll back to what they see.
+export function exactSnapshot(commit, tag) {
+  return commit.snapshot_is_exact && html(tag, {}, commit.snapshot_id);
 }

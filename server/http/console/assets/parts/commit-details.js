@@ -4,7 +4,7 @@ import { html } from "../lib/dom.js";
 import { bare, capitalized, fileCounts, instant } from "../lib/format.js";
 import { tableHref } from "../lib/routes.js";
 import { operation } from "../lib/symbols.js";
-import { commitNotes } from "../pages/history-view.js";
+import { commitNotes, exactSnapshot } from "../pages/history-view.js";
 import { filesChangedBy } from "./file-list.js";
 import { author, card, chips, deferred, emptyState, facts } from "./widgets.js";
 
@@ -30,7 +30,7 @@ export function commitDetails(table, commit, losers, signal) {
       ["Base", Number(commit.base_version) > 0 && `v${commit.base_version}`],
       ["Files", fileCounts(commit)],
       ["Commit id", commit.commit_id && html("code", {}, commit.commit_id)],
-      ["Snapshot", commit.snapshot_id && html("code", {}, commit.snapshot_id)],
+      ["Snapshot", exactSnapshot(commit, "code")],
       ["Notes", chips(commitNotes(commit))],
       ["Won against", losers.length > 0 && html("ul", {}, losers.map(loserLink))],
     ]),

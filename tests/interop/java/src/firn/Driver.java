@@ -61,11 +61,14 @@ final class Driver {
       case "commit" -> commit(begun.remove(request.get("as").asText()));
       case "append" -> new Appenders(request).run();
       case "serve" -> ReferenceServer.start(JsonUtil.getStringMap("catalog", request));
-      case "expire" -> expire(table(request));
+      case "expire" -> expire(table(request), request.path("before_ms").asLong(Long.MAX_VALUE));
+      case "roll back" ->
+        commit(table(request).manageSnapshots().rollbackToTime(request.get("ms").asLong()));
+      case "rewrite manifests" -> commit(table(request).rewriteManifests().clusterBy(file -> 0));
       case "follow" -> Followers.read(table(request));
       case "as of" -> SnapshotUtil.snapshotIdAsOfTime(table(request), request.get("ms").asLong());
       case "plan" -> plan(table(request));
-      case "read" -> read(table(request));
+      case "read" -> read(table(request), request);
       default -> throw new IllegalArgumentException(request.toString());
     };
   }
@@ -103,9 +106,9 @@ final class Driver {
     }
   }
 
-  /** All snapshots but the last, and the files that only they have. */
-  private static boolean expire(Table table) {
-    table.expireSnapshots().expireOlderThan(Long.MAX_VALUE).commit();
+  /** The snapshots from before that time but the last, and the files that only they have. */
+  private static boolean expire(Table table, long beforeMs) {
+    table.expireSnapshots().expireOlderThan(beforeMs).commit();
     return true;
   }
 
@@ -121,12 +124,18 @@ final class Driver {
     return files;
   }
 
-  private static List<Map<String, Object>> read(Table table) throws IOException {
+  /** The rows of `main`; or those of the request's `tag`, or as of its time `ms`. */
+  private static List<Map<String, Object>> read(Table table, JsonNode request) throws IOException {
     Schema schema = TableUtil.supportsRowLineage(table)
         ? MetadataColumns.schemaWithRowLineage(table.schema())
         : table.schema();
     List<Map<String, Object>> rows = new ArrayList<>();
-    try (CloseableIterable<Record> records = IcebergGenerics.read(table).project(schema).build()) {
+    IcebergGenerics.ScanBuilder scan = IcebergGenerics.read(table);
+    if (request.has("tag"))
+      scan.useSnapshot(table.snapshot(request.get("tag").asText()).snapshotId());
+    if (request.has("ms"))
+      scan.asOfTime(request.get("ms").asLong());
+    try (CloseableIterable<Record> records = scan.project(schema).build()) {
       for (Record record : records) {
         Map<String, Object> row = new HashMap<>();
         for (var column : schema.columns()) {
