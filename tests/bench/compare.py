@@ -4,15 +4,23 @@ import argparse
 import json
 import re
 import sys
+from functools import partial
 
 from chart import chart
 from suites import SUITES
-from targets import stock_table, targets_table
+from targets import PUBLISHING_TARGETS, TARGETS, stock_table, targets_table
 
 from contract import ROOT
 
 RESULTS = ROOT / "build" / "bench.json"
 DOCS = ROOT / "docs"
+PUBLISHING_SUITES = ("mixed", "upserts", "poller")
+# The tables of docs/performance.md, by their marks, with the suites that each needs.
+TABLES = {
+    "targets": (SUITES.keys() - {"stock", *PUBLISHING_SUITES}, partial(targets_table, TARGETS)),
+    "publishing": (PUBLISHING_SUITES, partial(targets_table, PUBLISHING_TARGETS)),
+    "stock": (["stock"], stock_table),
+}
 
 
 def positive(kind):
@@ -35,7 +43,8 @@ def parse():
     add("--stock-rounds", type=positive(int), default=3, help="of the suite of stock clients")
     add("--soak-rounds", type=positive(int), default=1, help="of the soak")
     add("--soak-minutes", type=positive(int), default=10, help="its length")
-    add("--write-docs", action="store_true", help="from each suite's latest full run")
+    add("--mixed-minutes", type=positive(float), default=5, help="of a run of `mixed`")
+    add("--write-docs", action="store_true", help="the tables whose suites have had a full run")
     options, usual = parser.parse_args(), parser.parse_args([])
     lengths = vars(usual).keys() - {"suites", "write_docs"}
     options.is_full = all(getattr(options, name) >= getattr(usual, name) for name in lengths)
@@ -53,14 +62,17 @@ def by_round(results, suites):
 
 
 def write_docs(results):
-    if missing := SUITES.keys() - results.keys():
-        sys.exit(f"the docs also need the suites {', '.join(sorted(missing))}")
-    figures, page = by_round(results, SUITES), DOCS / "performance.md"
+    page = DOCS / "performance.md"
     text = page.read_text()
-    for mark, table in (("targets", targets_table(figures)), ("stock", stock_table(figures))):
+    for mark, (suites, make_table) in TABLES.items():
+        if missing := set(suites) - results.keys():
+            print(f"table '{mark}' needs {', '.join(sorted(missing))} too", file=sys.stderr)
+            continue
+        table = make_table(by_round(results, suites))
         text = re.sub(f"(?s)(<!-- {mark} -->\n).*?(<!-- end -->)", rf"\1{table}\2", text)
     page.write_text(text)
-    (DOCS / "commit-rate.svg").write_text(chart(figures))
+    if "commits" in results:
+        (DOCS / "commit-rate.svg").write_text(chart(by_round(results, ["commits"])))
 
 
 def main():
@@ -74,7 +86,8 @@ def main():
         if options.is_full:
             RESULTS.write_text(json.dumps(results, indent=1))
     figures = by_round(results, options.suites)
-    print(targets_table(figures), stock_table(figures), sep="\n", end="")
+    tables = [make_table(figures) for _, make_table in TABLES.values()]
+    print("\n".join(filter(None, tables)), end="")
     if "commits" in options.suites:
         RESULTS.with_suffix(".svg").write_text(chart(figures))
     if options.write_docs:

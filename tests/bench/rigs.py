@@ -38,12 +38,16 @@ def firn(**backends):
             server.kill()
 
 
-def bench(workload, seconds, server=None, **flags):
-    """What `firn bench --json` says. It fails if a commit was lost or doubled."""
+def bench_command(workload, seconds, server=None, **flags):
     words = ["--server", server.address] if server else []
     for name, value in {"seconds": seconds, "warm_up": 1, **flags}.items():
         words += ["--" + name.replace("_", "-")] + ([] if value is True else [value])
-    return json.loads(output_of(BIN / "firn", "--json", "bench", workload, "--quiet", *words))
+    return [str(word) for word in (BIN / "firn", "--json", "bench", workload, *words)]
+
+
+def bench(workload, seconds, server=None, **flags):
+    """What `firn bench --json` says. It fails if a commit was lost or doubled."""
+    return json.loads(output_of(*bench_command(workload, seconds, server, quiet=True, **flags)))
 
 
 def on_new_firn(workload, seconds, **flags):

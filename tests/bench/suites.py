@@ -4,6 +4,7 @@ import time
 from contextlib import ExitStack
 
 import rigs
+from publishing import mixed, poller, upserts
 
 from java import Driver
 from s3 import Minio, S3Proxy
@@ -184,5 +185,9 @@ def stock(options):
 
 SUITES = {
     suite.__name__: suite
-    for suite in (commits, tables, rest, files, behind, catalog, s3, replicas, soak, stock)
+    for suites in (
+        (commits, tables, rest, files, behind, catalog, s3, replicas, soak, stock),
+        (mixed, upserts, poller),
+    )
+    for suite in suites
 }

@@ -99,6 +99,40 @@ TARGETS = [
     ("Two replicas, against one", "replicas 2", "replicas 1", "/s", None, None),
 ]
 
+PUBLISHING_TARGETS = [
+    *(
+        row
+        for side, place, load_ms in (("disk", "on disk", 1000), ("s3", "on S3 at 50 ms", 2000))
+        for row in (
+            (f"`mixed` {place}: operations", f"mixed {side} rate", None, "/s", None, None),
+            ("The same: loads' p99", f"mixed {side} load", None, " ms", le, load_ms),
+            ("The same: ALTER's p99", f"mixed {side} alter", None, " ms", le, 2 * load_ms),
+            ("The same: a writer's longest wait", f"mixed {side} held", None, " ms", le, 1000),
+            ("The same: publishing left at the end", f"mixed {side} left", None, " ms", le, 1000),
+        )
+    ),
+    *(
+        row
+        for n, place in ((8000, "alone"), (1_000_000, "among 1,000,000"))
+        for row in (
+            (
+                f"Upserts over 8,000 files {place}, against appends",
+                f"upserts {n} rate",
+                "wide appends",
+                "/s",
+                ge,
+                0.33,
+            ),
+            ("The same: metadata for each", f"upserts {n} each", None, " KB", le, 10),
+            ("The same: a lone upsert afterwards", f"upserts {n} lone", None, " KB", le, 100),
+        )
+    ),
+    ("Upserts over all 1,000,000 files", "spread rate", None, "/s", None, None),
+    ("The same: loads' p99", "spread load", None, " ms", le, 1000),
+    ("A load each 50 ms, at 10,000 snapshots: new ones", "poller snapshots", None, "/s", le, 5),
+    ("The same: metadata written", "poller bytes", None, " MB/s", le, 4),
+]
+
 
 def shown(number):
     return f"{number:,.0f}" if number >= 100 or number == int(number) else f"{number:#.3g}"
@@ -113,9 +147,9 @@ def table(headings, rows):
     return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
 
 
-def targets_table(figures):
+def targets_table(targets, figures):
     rows = []
-    for name, ours, theirs, unit, holds, bound in TARGETS:
+    for name, ours, theirs, unit, holds, bound in targets:
         if ours not in figures:
             continue
         if theirs:
@@ -124,7 +158,7 @@ def targets_table(figures):
                 shown(result)
             ]
         else:
-            result = max(figures[ours])  # A limit must hold in every round.
+            result = (max if holds else median)(figures[ours])  # A limit must hold in every round.
             cells = [shown(result) + unit, "", ""]
         verdict = ["none", ""]
         if holds:
