@@ -43,7 +43,8 @@ def parse():
     add("--stock-rounds", type=positive(int), default=3, help="of the suite of stock clients")
     add("--soak-rounds", type=positive(int), default=1, help="of the soak")
     add("--soak-minutes", type=positive(int), default=10, help="its length")
-    add("--mixed-minutes", type=positive(float), default=5, help="of a run of `mixed`")
+    add("--mixed-rounds", type=positive(int), default=3, help="of the suite `mixed`")
+    add("--mixed-minutes", type=positive(float), default=5, help="the length of each of its runs")
     add("--write-docs", action="store_true", help="the tables whose suites have had a full run")
     options, usual = parser.parse_args(), parser.parse_args([])
     lengths = vars(usual).keys() - {"suites", "write_docs"}
