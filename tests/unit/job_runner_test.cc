@@ -55,8 +55,9 @@ TEST(JobRunnerTest, AJobThatHangsHoldsUpNoOtherKind) {
 TEST(JobRunnerTest, JobsThatHangHoldUpNoOtherJobOfTheirKind) {
   absl::Notification has_run;
   JobRunner runner;
-  for (const char* key : {"hung 1", "hung 2", "hung 3", "quick"})
+  for (const char* key : {"hung 1", "hung 2", "hung 3", "quick"}) {
     runner.Schedule(catalog::Job::kPublish, key);
+  }
   runner.Start(catalog::Job::kPublish, {1, 4}, [&](const std::string& key) {
     if (key == "quick") has_run.Notify();
     EXPECT_TRUE(has_run.WaitForNotificationWithTimeout(kPatience));

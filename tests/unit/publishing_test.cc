@@ -49,8 +49,9 @@ class PublishingTest : public testing::Test {
   }
   static v1::CommitRequest AppendOf(int files) {
     v1::CommitRequest request = Append(NewUuid());
-    for (int i = 1; i < files; ++i)
+    for (int i = 1; i < files; ++i) {
       *request.mutable_change()->add_add_files() = Append(NewUuid()).change().add_files(0);
+    }
     return request;
   }
   Metadata Load() { return Must(catalog_->tables().Load(NewTable().table())).metadata; }

@@ -27,8 +27,9 @@ class Upserts final : public GrpcWorkload {
         bases_(options().writers) {}
 
   absl::Status SetUp() override {
-    if (hot_ < options().writers)
+    if (hot_ < options().writers) {
       return Invalid("each writer needs a file; raise --files or --hot");
+    }
     if (options().columns < kKeyFieldId) return Invalid("--columns must be at least ", kKeyFieldId);
     RETURN_IF_ERROR(GrpcWorkload::SetUp());
     ASSIGN_OR_RETURN(const v1::Table filled, Get(table()));

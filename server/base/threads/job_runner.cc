@@ -87,8 +87,9 @@ std::optional<std::string> JobRunner::AwaitDueJob(JobKind kind) {
     queue.due.erase(key);
     queue.running.emplace(key, std::chrono::steady_clock::now());
     // Keep one thread free, to wait for the next job.
-    if (std::ssize(queue.running) == queue.threads && queue.threads < queue.limits.most)
+    if (std::ssize(queue.running) == queue.threads && queue.threads < queue.limits.most) {
       AddThread(kind, queue);
+    }
     return key;
   }
   return std::nullopt;

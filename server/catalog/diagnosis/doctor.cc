@@ -296,10 +296,9 @@ class Doctor {
     if (!ExpiresSnapshots(definition_)) {
       return "Set firn.expire.enabled=true, and the server expires old snapshots.";
     }
-    return "Set a lower firn.expire.max-snapshots; and history.expire.max-snapshot-age-ms too, if "
-           "a stream "
-           "that has ended is holding old snapshots. Remove tags, branches, schemas and properties "
-           "that are no longer needed.";
+    return "Set a lower firn.expire.max-snapshots. If a stream that has ended is holding old "
+           "snapshots, lower history.expire.max-snapshot-age-ms too. Remove tags, branches, "
+           "schemas and properties that are no longer needed.";
   }
 
   Context& context_;

@@ -126,8 +126,9 @@ absl::Status Pacer::Await(const std::string& uuid, const PublishCost& cost,
 void Pacer::Charge(const PublishCost& cost, records::LogEntry& commit, records::Head& head) const {
   int64_t work = cost.work;
   for (const size_t manifest : cost.manifests) {
-    if (cost.layout->MarkForRewrite(manifest))
+    if (cost.layout->MarkForRewrite(manifest)) {
       work += RewriteWork(cost.layout->EntriesOf(manifest), cost.work_per_entry);
+    }
   }
   commit.set_work(work);
   records::Publishing& publishing = *head.mutable_publishing();

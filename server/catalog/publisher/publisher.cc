@@ -99,8 +99,9 @@ bool Publisher::MayBeInOpenWindow(const TableState& table, int64_t version) cons
 // someone else is publishing it, or if the slice would be empty.
 absl::Status Publisher::TryNextSlice(const TableState& seen, int64_t needed) {
   const std::string& uuid = seen.uuid();
-  if (IsReservedByAnotherReplica(context_, seen.head().publishing().reservation(), kReservation))
+  if (IsReservedByAnotherReplica(context_, seen.head().publishing().reservation(), kReservation)) {
     return WouldBlock();
+  }
   std::optional<KeyedLock> lock = KeyedLock::IfFree(locks_, uuid);
   if (!lock) return WouldBlock();
   ASSIGN_OR_RETURN(const TableState table, TableState::Open(context_.store, uuid));

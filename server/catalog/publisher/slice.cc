@@ -141,8 +141,9 @@ absl::Status Slice::WriteWindows(WindowWriter& writer, const SnapshotWriter::Wor
 std::vector<int64_t> Slice::ChooseTimes(const iceberg::Snapshot* parent) const {
   std::vector<int64_t> times;
   times.reserve(windows_.size());
-  for (const Written& window : windows_)
+  for (const Written& window : windows_) {
     times.push_back(absl::ToUnixMillis(TimeOf(window.commits.front())));
+  }
   const int64_t earliest =
       parent != nullptr && parent->timestamp_ms <= times.front() ? parent->timestamp_ms : 0;
   int64_t latest = context_->NowMs(table_->head());

@@ -154,8 +154,9 @@ absl::Status SnapshotWriter::SearchUnread(const Removal& removal) {
     for (const ManifestFile& manifest : few) {
       // A manifest that has already left the cache again counts as a hit, which is always safe.
       const auto contents = workspace_.manifest_contents.Find(manifest.path);
-      if (contents == nullptr || removal.Touches(manifest, *contents, /*by_number=*/false))
+      if (contents == nullptr || removal.Touches(manifest, *contents, /*by_number=*/false)) {
         hits.insert(manifest.path);
+      }
     }
     if (hits.empty()) continue;
     RETURN_IF_ERROR(
@@ -244,8 +245,9 @@ absl::Status SnapshotWriter::MergeIdleChurnManifests() {
   if (churn_count_ < kChurnBeforeMerging) return absl::OkStatus();
   std::vector<std::pair<int64_t, std::string>> oldest_first;
   for (const ManifestFile& manifest : inherited_) {
-    if (IsChurnManifest(manifest) && CanMerge(manifest))
+    if (IsChurnManifest(manifest) && CanMerge(manifest)) {
       oldest_first.emplace_back(manifest.sequence_number, manifest.path);
+    }
   }
   std::ranges::sort(oldest_first);
   oldest_first.resize(std::min<size_t>(oldest_first.size(), churn_count_ - kChurnAfterMerging));

@@ -49,8 +49,9 @@ absl::StatusOr<Notes> ReadStoredBatches(const TableState& table, int64_t version
     if (!row) break;
     const std::string app_id = table.keys().AppIdIn(row->key);
     ASSIGN_OR_RETURN(const auto mark, table.LastBatchAt(app_id, version));
-    if (mark && !(mark->batch == 0 && IsEngineStreamId(app_id)))
+    if (mark && !(mark->batch == 0 && IsEngineStreamId(app_id))) {
       notes.emplace_back(app_id, mark->batch);
+    }
     rest.begin = table.keys().Stream(app_id).All().end;
   }
   return notes;
@@ -69,8 +70,9 @@ absl::Status NoteStreams(const TableState& table, Window commits,
     batches.push_back(iceberg::Json::array({app_id, batch}));
   };
   for (const records::LogEntry& commit : std::views::reverse(commits)) {
-    if (commit.info().has_stream())
+    if (commit.info().has_stream()) {
       note(commit.info().stream().app_id(), commit.info().stream().batch());
+    }
   }
   const iceberg::TableDefinition& definition = builder.table().definition;
   const bool has_notes = definition.properties.contains(kStreams);

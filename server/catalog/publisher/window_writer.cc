@@ -71,8 +71,9 @@ absl::Status WindowWriter::WriteFromIndex(int64_t version) {
   ASSIGN_OR_RETURN(const records::LogEntry commit, table_.Entry(version));
   Snapshot snapshot = NewSnapshot(commit, commit.next_row_id());
   // The next commit on top of the snapshot then gives its rows new ids.
-  if (!file_index::KnowsRowIds(table_, version))
+  if (!file_index::KnowsRowIds(table_, version)) {
     snapshot.first_row_id = snapshot.added_rows = std::nullopt;
+  }
   SnapshotWriter writer(workspace_, snapshot);
   RETURN_IF_ERROR(ListFromIndex(version, writer, snapshot));
 

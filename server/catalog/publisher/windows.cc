@@ -47,8 +47,9 @@ PlannedWindow PlanWindow(Window unpublished, const SnapshotBudget& budget, absl:
     return NeedsOwnSnapshot(commit) || (commit.work() == 0 && !IsAppend(commit));
   };
   const absl::Time start = TimeOf(unpublished.front());
-  if (stands_alone(unpublished.front()) || budget.HasSnapshotAt(start))
+  if (stands_alone(unpublished.front()) || budget.HasSnapshotAt(start)) {
     return {unpublished.first(1)};
+  }
 
   size_t count = 1;
   for (int64_t work = unpublished.front().work(); count < unpublished.size(); ++count) {

@@ -59,8 +59,9 @@ class History {
   void Play() {
     Create();
     for (int step = 1; step <= kSteps; ++step) {
-      if (setting_.window)
+      if (setting_.window) {
         server_.clock.Move(absl::Milliseconds(10 + dice_.Below(dice_.OneIn(20) ? 2000 : 100)));
+      }
       if (setting_.window && dice_.OneIn(20)) {
         Travel();
       } else if (setting_.window && !dice_.OneIn(4)) {
@@ -115,8 +116,9 @@ class History {
     if (dice_.OneIn(3)) {
       *past.mutable_time() = wire::ToProto(chosen->second.time);
       while (std::next(chosen) != versions.end() &&
-             std::next(chosen)->second.time == chosen->second.time)
+             std::next(chosen)->second.time == chosen->second.time) {
         ++chosen;
+      }
     }
     const Past::Version then = chosen->second;
     const bool restores = dice_.OneIn(2);
@@ -137,8 +139,9 @@ class History {
     }
     if (!restores) return;
     if (table.refs.contains("firn-restore-guard")) Note("guard");
-    if (snapshot->summary.contains("firn.source-version") && !snapshot->parent_id)
+    if (snapshot->summary.contains("firn.source-version") && !snapshot->parent_id) {
       Note("restore from the index");
+    }
   }
 
   absl::Status Restore(const v1::PastVersion& past) {
@@ -397,8 +400,9 @@ class History {
       oracle_.Accept(*attempt, RowsAt(version));
       std::set<std::string> appended;
       if (attempt->request.change().operation() == v1::OPERATION_APPEND) {
-        for (const v1::ContentFile& file : attempt->request.change().add_files())
+        for (const v1::ContentFile& file : attempt->request.change().add_files()) {
           appended.insert(file.path());
+        }
       }
       NoteVersion(version, std::move(appended));
     }

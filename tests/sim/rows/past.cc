@@ -78,8 +78,9 @@ bool Past::CheckAsOf(const iceberg::TableMetadata& table, absl::Time moment, abs
                      const Reader& read) const {
   const Snapshot* found = nullptr;
   for (const iceberg::SnapshotLogEntry& entry : table.snapshot_log) {
-    if (entry.timestamp_ms <= absl::ToUnixMillis(moment))
+    if (entry.timestamp_ms <= absl::ToUnixMillis(moment)) {
       found = table.FindSnapshot(entry.snapshot_id);
+    }
   }
   if (found == nullptr) return false;
   // Commits of one millisecond are logged a millisecond apart.

@@ -77,8 +77,9 @@ absl::StatusOr<std::shared_ptr<const conflict::ConcurrentCommit>> ConcurrentComm
     const conflict::ConflictChecker& checker) {
   ASSIGN_OR_RETURN(auto parsed, Parse(table, version, delta));
   const auto has_target = [](const DataFile& file) { return !file.target().empty(); };
-  if (change.target_partitions.empty() && std::ranges::none_of(parsed->added, has_target))
+  if (change.target_partitions.empty() && std::ranges::none_of(parsed->added, has_target)) {
     return parsed;
+  }
 
   const auto concurrent = std::make_shared<conflict::ConcurrentCommit>(*parsed);
   for (const DataFile& file : concurrent->added) {
@@ -105,8 +106,9 @@ absl::StatusOr<std::shared_ptr<const conflict::ConcurrentCommit>> ConcurrentComm
   std::shared_ptr<const Parsed> parsed = is_kept ? recent_.Find(key) : nullptr;
   if (parsed == nullptr || parsed->delta != delta) {
     records::Delta record;
-    if (!record.ParseFromArray(delta.data(), static_cast<int>(delta.size())))
+    if (!record.ParseFromArray(delta.data(), static_cast<int>(delta.size()))) {
       return DamagedRow(table.keys().Deltas().At(version));
+    }
     conflict::ConcurrentCommit commit{.version = version, .operation = record.operation()};
     ASSIGN_OR_RETURN(commit.added, FromRecords(record.added()));
     ASSIGN_OR_RETURN(commit.removed, FromRecords(record.removed()));

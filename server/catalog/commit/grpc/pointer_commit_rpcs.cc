@@ -133,8 +133,9 @@ absl::StatusOr<Response> PointerCommitRpcs::CommitPastVersion(
     return update;
   };
   absl::StatusOr<Response> response = CommitOnce<Response>(request, info, digest, {}, plan);
-  if (response.ok() ? !response->replayed() : MayHaveLanded(response.status()))
+  if (response.ok() ? !response->replayed() : MayHaveLanded(response.status())) {
     snapshot.KeepFiles();
+  }
   if (response.ok()) response->set_source_version(snapshot.version());
   return response;
 }

@@ -41,8 +41,9 @@ bool NeedsGuard(const iceberg::TableMetadata& metadata, std::optional<int64_t> a
   if (metadata.refs.contains(kGuardTag)) return false;
   absl::flat_hash_map<int64_t, const Snapshot*> off_main;
   for (const auto& snapshot : metadata.snapshots) off_main.emplace(snapshot->id, snapshot.get());
-  while (ancestor && off_main.contains(*ancestor))
+  while (ancestor && off_main.contains(*ancestor)) {
     ancestor = off_main.extract(*ancestor).mapped()->parent_id;
+  }
   return std::ranges::any_of(off_main, [&](const auto& each) {
     const Snapshot& snapshot = *each.second;
     return snapshot.timestamp_ms <= time_ms && !snapshot.summary.contains(kSourceVersion);
@@ -188,8 +189,9 @@ absl::Status PastSnapshot::FindOrWrite(const TableState& table, const TableDefin
     snapshot.summary.erase("firn.first-version");
     snapshot.summary.erase("firn.last-version");
     snapshot.summary[kSourceVersion] = absl::StrCat(version_);
-    if (metadata.definition.FindSchema(then.current_schema_id) == nullptr)
+    if (metadata.definition.FindSchema(then.current_schema_id) == nullptr) {
       snapshot.schema_id = metadata.definition.current_schema_id;
+    }
   }
   if (use_ == Use::kRestore && NeedsGuard(metadata, published_id_, time_ms)) {
     Snapshot& guard =
@@ -219,9 +221,10 @@ absl::Status PastSnapshot::CheckFilesExist(const TableState& table) const {
         RETURN_IF_ERROR(
             checks.Add([&files, path] { return files.Size(path).status(); },
                        [path](const absl::Status& found) {
-                         if (absl::IsNotFound(found))
+                         if (absl::IsNotFound(found)) {
                            return Invalid("its file ", Quoted(path),
                                           " has been deleted, perhaps by an engine's expiry");
+                         }
                          // The server may not look for a file outside its warehouse.
                          return absl::IsInvalidArgument(found) ? absl::OkStatus() : found;
                        }));
@@ -251,8 +254,9 @@ absl::StatusOr<std::vector<Snapshot>> PastSnapshot::Write(
   RETURN_IF_ERROR(writer.StartFrom(parent));
   const Window first = WithoutTrailingAppends(commits);
   RETURN_IF_ERROR(writer.Write(first));
-  if (first.size() < commits.size())
+  if (first.size() < commits.size()) {
     RETURN_IF_ERROR(writer.Write(Window(commits).subspan(first.size())));
+  }
   return std::move(writer.snapshots());
 }
 
