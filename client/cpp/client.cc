@@ -383,6 +383,11 @@ absl::StatusOr<v1::ExplainConflictResponse> Client::ExplainConflict(
   return connection_->Read(&Stub::ExplainConflict, request);
 }
 
+absl::StatusOr<v1::ExplainReadResponse> Client::ExplainRead(
+    const v1::ExplainReadRequest& request) const {
+  return connection_->Read(&Stub::ExplainRead, request);
+}
+
 absl::StatusOr<v1::ListConflictsResponse> Client::ListConflicts(
     const v1::ListConflictsRequest& request) const {
   return connection_->Read(&Stub::ListConflicts, request);

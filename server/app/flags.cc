@@ -34,6 +34,10 @@ bool Parse(absl::string_view text, Port& address) {
          address.number <= 65535;
 }
 
+bool Parse(absl::string_view text, std::optional<Port>& address) {
+  return Parse(text, address.emplace()) && address->number > 0;
+}
+
 bool Parse(absl::string_view text, absl::Duration& duration) {
   duration = ReadDuration(text).value_or(absl::ZeroDuration());
   return duration > absl::ZeroDuration();
@@ -139,6 +143,8 @@ void AddCatalogFlags(CLI::App& app, Flags& flags) {
       ->delimiter(',')
       ->envname(VariableFor("--allow-location"));
   AddFlag(app, "--grpc-listen", "HOST:PORT", flags.grpc, "Default: 127.0.0.1:8180");
+  AddFlag(app, "--grpc-advertise", "HOST:PORT", flags.grpc_advertised,
+          "Where engines' plug-ins reach the gRPC port. Default: its number, on their REST host");
   AddFlag(app, "--http-listen", "HOST:PORT", flags.http,
           "For Iceberg REST, probes and /metrics. Default: 127.0.0.1:8181");
   AddFlag(app, "--history-retention", "DURATION", flags.catalog.retention,

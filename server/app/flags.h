@@ -1,6 +1,7 @@
 // The settings of firn-server: its flags, their environment variables, and its config file.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -31,6 +32,8 @@ struct Flags {
   std::vector<std::string> allowed_locations;
   warehouse::S3Options s3;
   Port grpc{.number = 8180};
+  // Where /v1/config says that the gRPC port is. Unset: at its own number, on the HTTP port's host.
+  std::optional<Port> grpc_advertised;
   Port http{.number = 8181};
   TlsFiles tls;
   auth::Options gate;

@@ -69,11 +69,14 @@ absl::Status Serve(Flags flags) {
 
   std::atomic<bool> serving = false;
   const auto is_serving = [&] { return serving.load(); };
-  ASSIGN_OR_RETURN(auto http, Within(http::Listener::Start(flags.http, gate->capacity(),
-                                                           http::Site(*catalog, *gate, is_serving)),
-                                     CannotListen("HTTP", flags.http)));
   ASSIGN_OR_RETURN(auto grpc, Within(grpc_api::Server::Start(flags.grpc, *catalog, *gate),
                                      CannotListen("gRPC", flags.grpc)));
+  const Port advertised = flags.grpc_advertised.value_or(Port{"", grpc->port()});
+  http::Handlers site = http::Site(
+      *catalog, *gate, absl::StrCat(advertised.host, ":", advertised.number), is_serving);
+  ASSIGN_OR_RETURN(auto http,
+                   Within(http::Listener::Start(flags.http, gate->capacity(), std::move(site)),
+                          CannotListen("HTTP", flags.http)));
   serving = true;
   WarnIfExposed(flags);
   log::Info("firn-server " FIRN_VERSION " is ready: gRPC on ", flags.grpc.host, ":", grpc->port(),

@@ -16,10 +16,19 @@
 
 namespace firn::conflict {
 
+// The writer's v1::Waiver values. docs/conflicts.md says which rules each one relaxes.
+struct Waivers {
+  bool schema_changes = false;
+  bool removed_files = false;
+  bool deleted_rows = false;
+  bool unmatched_deletes = false;
+};
+
 // The incoming commit (L). Every file that it names has been looked up at its base version.
 struct Change {
   v1::Operation operation = v1::OPERATION_APPEND;
   bool serializable = true;
+  Waivers waivers;
   std::shared_ptr<const iceberg::TableDefinition> table;  // The definition at the base version.
   const iceberg::Schema* schema = nullptr;  // The schema of the added files. Points into `table`.
   int64_t base_sequence_number = 0;
@@ -39,6 +48,8 @@ struct Change {
 
   bool is_rewrite() const { return operation == v1::OPERATION_REWRITE; }
   bool adds_data() const { return std::ranges::any_of(added, &iceberg::DataFile::is_data); }
+  // Whether the commit can only take rows away, and so can bring no deleted row back.
+  bool only_deletes() const { return !is_rewrite() && !adds_data(); }
   // Whether the commit is blind: it removes no file, deletes by position from none, and has read
   // nothing.
   bool is_blind() const {

@@ -94,6 +94,21 @@ v1::Conflict::Resolution Violation::resolution() const {
   }
 }
 
+std::vector<const DataFile*> MatchingDeletes(const FileFilter& filter,
+                                             const ConcurrentCommit& commit) {
+  absl::flat_hash_map<absl::string_view, const DataFile*> targets;
+  for (const DataFile& file : commit.targets) targets.emplace(file.path, &file);
+  std::vector<const DataFile*> matching;
+  for (const DataFile& file : commit.added) {
+    if (file.is_data()) continue;
+    const auto target = targets.find(file.target());
+    if (filter.MightMatch(target != targets.end() ? *target->second : file)) {
+      matching.push_back(&file);
+    }
+  }
+  return matching;
+}
+
 std::optional<std::string> FindIncompatibility(const Change& change, const TableDefinition& table) {
   const iceberg::Schema& schema = table.schema();
   if (const iceberg::Column* column = iceberg::FindNewlyRequired(*change.schema, schema)) {
@@ -102,7 +117,8 @@ std::optional<std::string> FindIncompatibility(const Change& change, const Table
   if (const iceberg::Column* column = iceberg::FindRetyped(*change.schema, table)) {
     return absl::StrCat("changed the type of column ", Quoted(column->path));
   }
-  std::vector<int32_t> used = change.predicate.FieldIds();
+  std::vector<int32_t> used;
+  if (!change.waivers.schema_changes) used = change.predicate.FieldIds();
   for (const DataFile& file : change.added) {
     used.insert(used.end(), file.equality_ids.begin(), file.equality_ids.end());
   }
@@ -122,7 +138,7 @@ std::optional<std::string> FindIncompatibility(const Change& change, const Table
 // Sets and flags that are computed once from the incoming change, for quick look-ups.
 struct ConflictChecker::ChangeLookup {
   explicit ChangeLookup(const Change& change)
-      : adds_data(change.adds_data()),
+      : only_deletes(change.only_deletes()),
         checks_deleted_rows(change.serializable ||
                             std::ranges::any_of(change.added, IsEqualityDelete)),
         one_spec(SpecsOf(change, true).size() == 1),
@@ -131,13 +147,14 @@ struct ConflictChecker::ChangeLookup {
       if (IsEqualityDelete(file)) equality_deletes.Add(file);
     }
     for (const DataFile& file : change.removed) removed.insert(file.id());
-    for (const DataFile& file : change.read) read_or_targeted.insert(file.id());
-    for (const DataFile& file : change.targets) read_or_targeted.insert(file.id());
+    for (const DataFile& file : change.read) read.insert(file.id());
+    for (const DataFile& file : change.targets) targeted.insert(file.id());
   }
 
   absl::flat_hash_set<iceberg::FileId> removed;
-  absl::flat_hash_set<iceberg::FileId> read_or_targeted;
-  bool adds_data;
+  absl::flat_hash_set<iceberg::FileId> read;
+  absl::flat_hash_set<iceberg::FileId> targeted;
+  bool only_deletes;
   bool checks_deleted_rows;
   bool one_spec;
   DeleteSet equality_deletes;
@@ -165,7 +182,7 @@ void ConflictChecker::ConsiderDefinition(int64_t version,
     Report({Rule::kSchemaIncompatible, version, *std::move(reason)});
   }
   if (change.serializable && !change.is_blind() && !change.is_rewrite() &&
-      !table->schema().SameColumns(table_->schema())) {
+      !change.waivers.schema_changes && !table->schema().SameColumns(table_->schema())) {
     Report({Rule::kSchemaChanged, version, "changed the schema"});
   }
   table_ = std::move(table);
@@ -186,14 +203,19 @@ void ConflictChecker::ConsiderFiles(const ConcurrentCommit& concurrent) {
 void ConflictChecker::CheckRemovals(const ConcurrentCommit& concurrent) {
   absl::flat_hash_set<absl::string_view> affected_targets;
   for (const DataFile& file : concurrent.affected_targets) affected_targets.insert(file.path);
+  const bool is_waived = change_->waivers.removed_files && lookup_->only_deletes;
+  // If the concurrent commit only dropped a file, the rows to delete from it are gone already.
+  const bool checks_targets = !is_waived || concurrent.is_rewrite() || concurrent.adds_data();
   Report(Rule::kReadFileRemoved, concurrent.version, "removed a file that this commit read",
          PathsWhere(concurrent.removed, [&](const DataFile& file) {
-           return lookup_->read_or_targeted.contains(file.id()) ||
-                  affected_targets.contains(file.path);
+           return lookup_->read.contains(file.id()) ||
+                  (checks_targets &&
+                   (lookup_->targeted.contains(file.id()) || affected_targets.contains(file.path)));
          }));
   Report(Rule::kRemovedTwice, concurrent.version, "removed a file that this commit also removes",
-         PathsWhere(concurrent.removed,
-                    [&](const DataFile& file) { return lookup_->removed.contains(file.id()); }));
+         PathsWhere(concurrent.removed, [&](const DataFile& file) {
+           return lookup_->removed.contains(file.id()) && (file.is_data() || !is_waived);
+         }));
   for (const DataFile& file : concurrent.removed) {
     if (const auto exempt = exempt_deletes_.find(file.id()); exempt != exempt_deletes_.end()) {
       Report(exempt->second);
@@ -233,11 +255,18 @@ void ConflictChecker::CheckDeletes(const ConcurrentCommit& concurrent) {
   CheckDeletesOnRemovedFiles(deletes, concurrent);
   if (change_->is_rewrite()) return;
 
-  const auto is_hit = [&](const DataFile& file) { return !deletes.ApplyingTo(file).empty(); };
-  Paths hit = PathsWhere(change_->read, is_hit);
+  Paths hit = PathsWhere(change_->read,
+                         [&](const DataFile& file) { return !deletes.ApplyingTo(file).empty(); });
+  const Waivers& waivers = change_->waivers;
+  const auto is_waived = [&](const DataFile* file) {
+    return IsEqualityDelete(*file) && ((waivers.deleted_rows && lookup_->only_deletes) ||
+                                       (waivers.unmatched_deletes && !filter_.MightMatch(*file)));
+  };
   // Deleting a row twice is harmless; updating a deleted row is not.
-  if (lookup_->adds_data || concurrent.adds_data()) {
-    hit = Join(std::move(hit), targets_where(is_hit));
+  if (!lookup_->only_deletes || concurrent.adds_data()) {
+    hit = Join(std::move(hit), targets_where([&](const DataFile& file) {
+                 return !std::ranges::all_of(deletes.ApplyingTo(file), is_waived);
+               }));
   }
   Report(Rule::kReadFileDeletedFrom, concurrent.version,
          "deleted rows of a file that this commit read", std::move(hit));
@@ -294,17 +323,13 @@ void ConflictChecker::CheckPredicate(const ConcurrentCommit& concurrent) {
            PathsWhere(concurrent.added, matching_data));
   }
   if (!lookup_->checks_deleted_rows) return;
-  absl::flat_hash_map<absl::string_view, const DataFile*> targets;
-  for (const DataFile& file : concurrent.targets) targets.emplace(file.path, &file);
-  const auto matching_delete = [&](const DataFile& file) {
-    if (file.is_data()) return false;
-    const auto target = targets.find(file.target());
-    return filter_.MightMatch(target != targets.end() ? *target->second : file);
-  };
+  Paths hit;
+  if (!change_->waivers.removed_files) hit = PathsWhere(concurrent.removed, matching_data);
+  if (!change_->waivers.deleted_rows) {
+    for (const DataFile* file : MatchingDeletes(filter_, concurrent)) hit.push_back(file->path);
+  }
   Report(Rule::kReadRowsDeleted, concurrent.version,
-         "deleted rows that this commit's read might have matched",
-         Join(PathsWhere(concurrent.removed, matching_data),
-              PathsWhere(concurrent.added, matching_delete)));
+         "deleted rows that this commit's read might have matched", std::move(hit));
 }
 
 // Rule 12b. A partitioned equality delete applies to one partition of one spec, so it misses rows

@@ -73,6 +73,10 @@ class ConflictChecker {
   std::optional<Violation> verdict_;
 };
 
+// The delete files that `commit` adds, and that might delete a row which `filter` matches.
+std::vector<const iceberg::DataFile*> MatchingDeletes(const FileFilter& filter,
+                                                      const ConcurrentCommit& commit);
+
 // Rule 7a. Returns how `table` has become incompatible with `change`, such as "dropped column 'x'",
 // or nullopt if it is compatible.
 std::optional<std::string> FindIncompatibility(const Change& change,

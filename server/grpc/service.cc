@@ -173,6 +173,7 @@ Service::Service(catalog::Catalog& catalog, auth::Gate& gate) : gate_(gate) {
   FIRN_RPC(GetStream, kRead, history().GetStream(request));
   FIRN_RPC(GetConflict, kRead, conflicts().Get(request, *caller.access));
   FIRN_RPC(ExplainConflict, kRead, conflicts().Explain(request, *caller.access));
+  FIRN_RPC(ExplainRead, kRead, reports().ExplainRead(request));
   FIRN_RPC(ListConflicts, kRead, conflicts().List(request, *caller.access));
   FIRN_RPC(ListWriters, kRead, reports().ListWriters(request));
   FIRN_RPC(DiffTable, kRead, reports().Diff(request));

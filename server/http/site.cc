@@ -48,8 +48,9 @@ std::optional<Response> AnswerOperator(const catalog::Catalog& catalog, Backgrou
 
 }  // namespace
 
-Handlers Site(catalog::Catalog& catalog, auth::Gate& gate, std::function<bool()> is_serving) {
-  const auto router = std::make_shared<rest::Router>(catalog, gate);
+Handlers Site(catalog::Catalog& catalog, auth::Gate& gate, std::string grpc_address,
+              std::function<bool()> is_serving) {
+  const auto router = std::make_shared<rest::Router>(catalog, gate, std::move(grpc_address));
   const auto warehouse =
       std::make_shared<BackgroundCheck>([&catalog] { return catalog.WarehouseHealth(); },
                                         BackgroundCheck::Options{.deadline = kWarehouseDeadline});

@@ -31,7 +31,7 @@ struct Server {
   std::unique_ptr<catalog::Catalog> catalog =
       *catalog::Catalog::Open({}, *store, *warehouse, clock);
   std::unique_ptr<auth::Gate> gate = *auth::Gate::Open({}, clock);
-  http::rest::Router router{*catalog, *gate};
+  http::rest::Router router{*catalog, *gate, ":8180"};
   int writes = 0;
 };
 

@@ -1,6 +1,9 @@
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/declare.h"
 #include "client/cli/commands/responses.h"
+#include "client/cli/parse/input.h"
+#include "client/cli/parse/table_info.h"
+#include "client/cli/parse/where.h"
 #include "client/cli/print/format.h"
 #include "common/wire/names.h"
 #include "common/wire/time.h"
@@ -60,17 +63,31 @@ void PrintOverlap(const v1::Refusal& refusal) {
 }
 
 struct ExplainFlags {
-  std::string conflict_id;
+  std::string subject;
+  std::optional<int64_t> since_snapshot;
+  std::optional<std::string> since_time;
+  std::optional<std::string> where;
+  std::optional<int64_t> limit;
 
   void Declare(Command& command) {
-    command.AddOption("conflict-id", &conflict_id, "From the refusal, or from firn conflicts")
+    command
+        .AddOption("conflict-id-or-table", &subject,
+                   "An id from a refusal or from firn conflicts; or, with --since-*, a table")
         .Required();
+    const Flag by_snapshot =
+        command.AddOption("--since-snapshot", &since_snapshot, "The snapshot that the job read");
+    command
+        .AddOption("--since-time", &since_time,
+                   "When the job read the table, in UTC unless it has a zone")
+        .Excludes(by_snapshot);
+    AddWhereFlag(command, &where);
+    AddLimitFlag(command, &limit);
   }
 };
 
 absl::Status ExplainConflict(const Session& session, const ExplainFlags& flags) {
   v1::ExplainConflictRequest request;
-  request.set_id(flags.conflict_id);
+  request.set_id(flags.subject);
   ASSIGN_OR_RETURN(const auto response, session.client.ExplainConflict(request));
   if (session.json) return PrintResponse(session, response, "");
   const v1::Refusal& refusal = response.refusal();
@@ -97,6 +114,73 @@ absl::Status ExplainConflict(const Session& session, const ExplainFlags& flags) 
                                      refusal.retry_reason()));
   PrintList("To change", refusal.remedies());
   return absl::OkStatus();
+}
+
+absl::StatusOr<v1::ExplainReadResponse> FetchSinceRead(const Client& client,
+                                                       const ExplainFlags& flags) {
+  ASSIGN_OR_RETURN(const TableInfo info, TableInfo::Fetch(client, flags.subject));
+  v1::ExplainReadRequest request;
+  *request.mutable_table() = info.table.name();
+  if (flags.since_snapshot) request.set_snapshot_id(*flags.since_snapshot);
+  if (flags.since_time) {
+    ASSIGN_OR_RETURN(const absl::Time time, Within(ReadTime(*flags.since_time), "--since-time"));
+    *request.mutable_time() = wire::ToProto(time);
+  }
+  if (flags.where) {
+    ASSIGN_OR_RETURN(*request.mutable_predicate(),
+                     Within(ReadWhere(*flags.where, info.definition.schema()), "--where"));
+  }
+  const int64_t limit = flags.limit.value_or(kDefaultLimit);
+  v1::ExplainReadResponse all;
+  do {
+    request.set_page_size(
+        limit == 0 ? 0 : static_cast<int>(std::min<int64_t>(limit - all.commits_size(), 1000)));
+    ASSIGN_OR_RETURN(v1::ExplainReadResponse page, client.ExplainRead(request));
+    request.set_page_token(std::exchange(*page.mutable_next_page_token(), ""));
+    page.set_other_commits(all.other_commits() + page.other_commits());
+    all.MergeFrom(page);
+  } while (!request.page_token().empty() && (limit == 0 || all.commits_size() < limit));
+  return all;
+}
+
+absl::Status ExplainRead(const Session& session, const ExplainFlags& flags) {
+  ASSIGN_OR_RETURN(const auto since, FetchSinceRead(session.client, flags));
+  if (session.json) return PrintResponse(session, since, "");
+  PrintLabeled("Read", absl::StrCat("version ", since.read_version()));
+  PrintLabeled("Since", absl::StrCat(Count(since.commits_size(), "commit"),
+                                     " may have touched those rows, and ", since.other_commits(),
+                                     " did not"));
+  Strings lines;
+  for (const auto& change : since.schema_changes()) lines.push_back(FormatChange(change));
+  PrintList("Schema", lines);
+  for (const v1::ExplainReadResponse::Commit& commit : since.commits()) {
+    PrintLine("");
+    PrintConflictingCommit("Commit", commit.info(), {});
+    PrintLabeled("", absl::StrCat("committed version ", commit.info().version(), " at ",
+                                  FormatTimeMillis(commit.info().time()), " UTC"));
+    lines.clear();
+    for (const v1::FileChange& file : commit.files()) {
+      if (lines.size() == kFilesShown) break;
+      lines.push_back(absl::StrCat(file.removed() ? "- " : "+ ", file.path(), " (",
+                                   FormatContent(file.content()),
+                                   file.partition().empty() ? "" : ", ", file.partition(), ")"));
+    }
+    if (const int64_t more = commit.file_count() - std::ssize(lines); more > 0) {
+      lines.push_back(absl::StrCat("and ", more, " more; firn diff lists them"));
+    }
+    PrintList("Files", lines);
+  }
+  PrintTruncationHint(flags.limit, since.commits_size());
+  return absl::OkStatus();
+}
+
+absl::Status Explain(const Session& session, const ExplainFlags& flags) {
+  if (flags.since_snapshot || flags.since_time) return ExplainRead(session, flags);
+  if (flags.where || flags.limit) {
+    return Invalid(
+        "--where and --limit are for a table: give --since-snapshot or --since-time too");
+  }
+  return ExplainConflict(session, flags);
 }
 
 struct ConflictsFlags {
@@ -142,8 +226,8 @@ absl::Status ListConflicts(const Session& session, const ConflictsFlags& flags) 
 }  // namespace
 
 void AddConflictCommands(Command& root) {
-  AddCommand(root, "explain", ExplainConflict,
-             "Say why a commit was refused, and what to do about it",
+  AddCommand(root, "explain", Explain,
+             "Say why a commit was refused, or what has landed since a job read a table",
              "firn explain 5c1e09ab-65b2f1c0d4a17");
   AddCommand(root, "conflicts", ListConflicts, "List refused commits, newest first",
              "firn conflicts sales.orders --involving compactor");

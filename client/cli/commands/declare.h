@@ -38,6 +38,11 @@ inline void AddLimitFlag(Command& command, std::optional<int64_t>* limit) {
   command.AddOption("--limit", limit, "How many; by default 50, and 0 for all").NonNegative();
 }
 
+inline Flag AddWhereFlag(Command& command, std::optional<std::string>* where) {
+  return command.AddOption("--where", where,
+                           "A filter: comparisons, IN, BETWEEN, LIKE 'a%', IS NULL, AND, OR, NOT");
+}
+
 inline void AddSetFlag(Command& command, Strings* pairs) {
   command.AddRepeated("--set,--property", "KEY=VALUE", pairs, "Set a property");
 }

@@ -36,8 +36,7 @@ struct FilesFlags {
 
   void Declare(Command& command) {
     AddTableArgument(command, &table);
-    command.AddOption("--where", &where,
-                      "A filter: comparisons, IN, BETWEEN, LIKE 'a%', IS NULL, AND, OR, NOT");
+    AddWhereFlag(command, &where);
     command.AddOption("--at", &version, "An older version").Positive();
   }
 };

@@ -8,11 +8,6 @@
 namespace firn::cli {
 namespace {
 
-const char* FormatContent(v1::FileContent content) {
-  if (content == v1::FILE_CONTENT_POSITION_DELETES) return "position deletes";
-  return content == v1::FILE_CONTENT_EQUALITY_DELETES ? "equality deletes" : "data";
-}
-
 absl::Status ListWriters(const Session& session, const TableNameOnly& flags) {
   v1::ListWritersRequest request;
   ASSIGN_OR_RETURN(*request.mutable_table(), wire::ParseTableName(flags.table));

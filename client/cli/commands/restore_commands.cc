@@ -2,30 +2,11 @@
 #include "client/cli/commands/declare.h"
 #include "client/cli/parse/input.h"
 #include "common/util/status.h"
-#include "common/util/text.h"
 #include "common/wire/names.h"
 #include "common/wire/time.h"
 
 namespace firn::cli {
 namespace {
-
-// Reads a time in the form of RFC 3339, or as `firn history` shows it. Without a zone it is in UTC.
-absl::StatusOr<absl::Time> ReadTime(const std::string& typed) {
-  const std::string text = Unquote(typed);
-  for (const char* day_and_time : {"%Y-%m-%dT%H:%M:%E*S", "%Y-%m-%d %H:%M:%E*S", "%Y-%m-%dT%H:%M",
-                                   "%Y-%m-%d %H:%M", "%Y-%m-%d"}) {
-    for (const char* zone : {"", " UTC", " %Ez"}) {
-      absl::Time time;
-      // ParseTime also reads words such as "infinite-future", which the contract cannot carry.
-      if (absl::ParseTime(absl::StrCat(day_and_time, zone), text, &time, nullptr) &&
-          time == wire::FromProto(wire::ToProto(time))) {
-        return time;
-      }
-    }
-  }
-  return Invalid(Quoted(text),
-                 " is not a time such as '2026-05-01 13:00:05' or 2026-05-01T15:00:05+02:00");
-}
 
 // Two flags that name a version in history, of which one must be given.
 struct PastFlags {

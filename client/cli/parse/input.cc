@@ -11,6 +11,7 @@
 #include "absl/strings/strip.h"
 #include "common/util/status.h"
 #include "common/util/text.h"
+#include "common/wire/time.h"
 
 namespace firn::cli {
 namespace {
@@ -95,6 +96,23 @@ absl::StatusOr<std::pair<std::string, std::string>> SplitPair(absl::string_view 
     return Invalid(Quoted(typed), " is not ", form);
   }
   return std::pair(Unquote(typed.substr(0, equals)), Unquote(typed.substr(equals + 1)));
+}
+
+absl::StatusOr<absl::Time> ReadTime(const std::string& typed) {
+  const std::string text = Unquote(typed);
+  for (const char* day_and_time : {"%Y-%m-%dT%H:%M:%E*S", "%Y-%m-%d %H:%M:%E*S", "%Y-%m-%dT%H:%M",
+                                   "%Y-%m-%d %H:%M", "%Y-%m-%d"}) {
+    for (const char* zone : {"", " UTC", " %Ez"}) {
+      absl::Time time;
+      // ParseTime also reads words such as "infinite-future", which the contract cannot carry.
+      if (absl::ParseTime(absl::StrCat(day_and_time, zone), text, &time, nullptr) &&
+          time == wire::FromProto(wire::ToProto(time))) {
+        return time;
+      }
+    }
+  }
+  return Invalid(Quoted(text),
+                 " is not a time such as '2026-05-01 13:00:05' or 2026-05-01T15:00:05+02:00");
 }
 
 absl::StatusOr<std::string> ParseKey(absl::string_view typed) {

@@ -1,4 +1,4 @@
-// Parses flag values: text or file arguments, quoted names, and KEY=VALUE pairs.
+// Parses flag values: text or file arguments, quoted names, times, and KEY=VALUE pairs.
 #pragma once
 
 #include <string>
@@ -8,6 +8,7 @@
 #include <google/protobuf/map.h>
 
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "common/util/text_file.h"
 
 namespace firn::cli {
@@ -24,6 +25,9 @@ std::string Unquote(absl::string_view typed);
 // expected form for the error message, such as "OLD=NEW".
 absl::StatusOr<std::pair<std::string, std::string>> SplitPair(absl::string_view typed,
                                                               absl::string_view form);
+
+// Reads a time in the form of RFC 3339, or as `firn history` shows it. Without a zone it is in UTC.
+absl::StatusOr<absl::Time> ReadTime(const std::string& typed);
 
 // Reads the argument of --unset.
 absl::StatusOr<std::string> ParseKey(absl::string_view typed);

@@ -19,7 +19,11 @@ std::string FormatOperation(const v1::CommitInfo& commit) {
   if (commit.operation() == v1::OPERATION_ROLLBACK && commit.source_version() != 0) {
     return absl::StrCat("restore of ", commit.source_version());
   }
-  return wire::ToString(commit.operation()) + (commit.rebased() ? " (rebased)" : "");
+  const bool is_only_on_branch =
+      !commit.branch().empty() && commit.operation() == v1::OPERATION_METADATA;
+  return absl::StrCat(is_only_on_branch ? "commit" : wire::ToString(commit.operation()),
+                      commit.branch().empty() ? "" : " to branch ", commit.branch(),
+                      commit.rebased() ? " (rebased)" : "");
 }
 
 std::string FormatFileCounts(const v1::CommitInfo& commit) {
@@ -27,6 +31,11 @@ std::string FormatFileCounts(const v1::CommitInfo& commit) {
   if (commit.added_files() > 0) counts.push_back(absl::StrCat("+", commit.added_files()));
   if (commit.removed_files() > 0) counts.push_back(absl::StrCat("-", commit.removed_files()));
   return absl::StrJoin(counts, " ");
+}
+
+const char* FormatContent(v1::FileContent content) {
+  if (content == v1::FILE_CONTENT_POSITION_DELETES) return "position deletes";
+  return content == v1::FILE_CONTENT_EQUALITY_DELETES ? "equality deletes" : "data";
 }
 
 std::string FormatWriter(const std::string& writer) {

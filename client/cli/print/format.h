@@ -12,6 +12,7 @@ std::string FormatTime(const google::protobuf::Timestamp& time);
 std::string FormatOperation(const v1::CommitInfo& commit);
 // Formats the counts of added and removed files, such as `+2 -1`.
 std::string FormatFileCounts(const v1::CommitInfo& commit);
+const char* FormatContent(v1::FileContent content);
 std::string FormatWriter(const std::string& writer);
 // Formats the writer's name, with the authenticated principal if that differs: `nightly-merge (as
 // ana)`. Returns "" if the commit has neither.

@@ -11,6 +11,10 @@ using v1::Conflict;
 
 bool IsEngine(const records::Refusal& refusal) { return refusal.facts().call() == kRestCall; }
 
+constexpr char kUsePlugIn[] =
+    "Give Spark, Flink or Kafka Connect Firn's plug-in jar. It tells the server what the job read, "
+    "so that the job loses only to a real overlap.";
+
 // What could go wrong if the loser committed the same files again.
 const char* Harm(const v1::Refusal& facts) {
   const bool is_rewrite = facts.loser().operation() == v1::OPERATION_REWRITE;
@@ -34,6 +38,20 @@ const char* Harm(const v1::Refusal& facts) {
   }
 }
 
+Strings ForEngineThatMayHaveReadAll(const records::Refusal& refusal) {
+  if (refusal.facts().loser().operation() == v1::OPERATION_APPEND) {
+    return {
+        "Over REST an append looks like a MERGE that read the whole table. If no job of this table "
+        "appends what depends on its rows, set firn.commit.blind-appends=true: appends then never "
+        "lose.",
+        kUsePlugIn};
+  }
+  return {
+      "Over REST the server cannot tell what was read, so the jobs may have no row in common. The "
+      "engine checks for itself and retries; if it gives up, raise commit.retry.num-retries.",
+      kUsePlugIn};
+}
+
 Strings ForOverlap(const records::Refusal& refusal) {
   const v1::Refusal& facts = refusal.facts();
   const v1::Operation loser = facts.loser().operation();
@@ -43,31 +61,26 @@ Strings ForOverlap(const records::Refusal& refusal) {
         "loss costs little."};
   }
   const Conflict::Code code = facts.conflict().code();
+  const bool is_presumed = IsOverlapPresumed(refusal);
   Strings remedies;
-  if (IsEngine(refusal) && loser == v1::OPERATION_APPEND) {
-    remedies.emplace_back(
-        "Over REST an append looks like a MERGE that read the whole table. If no job of this table "
-        "appends what depends on its rows, set firn.commit.blind-appends=true: appends then never "
-        "lose.");
-  } else if (IsEngine(refusal)) {
-    remedies.emplace_back(
-        "Over REST the server cannot tell what was read. The engine checks for itself and retries; "
-        "if it gives up, raise commit.retry.num-retries, or commit through Firn's client.");
-  } else if (refusal.has_read_everything() && code != Conflict::CODE_CONCURRENT_DELETE_DELETE) {
+  if (is_presumed && IsEngine(refusal)) return ForEngineThatMayHaveReadAll(refusal);
+  if (is_presumed) {
     remedies.emplace_back(
         "The loser declared that it read the whole table. Give it a read predicate (where) for the "
-        "rows that it needs.");
+        "rows that it needs; in SQL, a condition on the target's columns.");
   }
   if (facts.conflict().winner().operation() == v1::OPERATION_REWRITE) {
     remedies.emplace_back(
         "Keep the winner's compaction off the partitions that are still being changed.");
-  } else if (code == Conflict::CODE_CONCURRENT_APPEND && !IsEngine(refusal)) {
+  } else if (code == Conflict::CODE_CONCURRENT_APPEND) {
     remedies.emplace_back(
         "If the loser may ignore rows that arrive while it runs, commit it under snapshot "
         "isolation.");
   }
-  remedies.emplace_back(
-      "Give the two jobs different partitions or keys, or run one after the other.");
+  if (!is_presumed) {
+    remedies.emplace_back(
+        "Give the two jobs different partitions or keys, or run one after the other.");
+  }
   return remedies;
 }
 
@@ -100,6 +113,15 @@ Strings ForChangedTable(const records::Refusal& refusal) {
 }
 
 }  // namespace
+
+bool IsOverlapPresumed(const records::Refusal& refusal) {
+  const v1::Refusal& facts = refusal.facts();
+  const Conflict::Code code = facts.conflict().code();
+  const bool has_read_everything = IsEngine(refusal) || refusal.has_read_everything();
+  return has_read_everything && facts.loser().operation() != v1::OPERATION_REWRITE &&
+         (code == Conflict::CODE_CONCURRENT_APPEND ||
+          code == Conflict::CODE_CONCURRENT_DELETE_READ || code == Conflict::CODE_POINTER_MOVED);
+}
 
 RetryAdvice AdviseOnRetry(const records::Refusal& refusal) {
   const v1::Refusal& facts = refusal.facts();

@@ -13,6 +13,10 @@ struct RetryAdvice {
   std::string reason;
 };
 
+// Whether the loser was refused only because it counted as having read the whole table, so that the
+// two commits may have no row in common.
+bool IsOverlapPresumed(const records::Refusal& refusal);
+
 // Whether the loser may commit the same files again.
 RetryAdvice AdviseOnRetry(const records::Refusal& refusal);
 

@@ -12,20 +12,6 @@ namespace {
 
 using file_index::IsLive;
 
-v1::FileChange ToFileChange(const records::IndexedFile& row, bool removed,
-                            const iceberg::TableDefinition& table) {
-  const records::File& file = row.file();
-  v1::FileChange change;
-  change.set_path(AsUtf8(file.path()));
-  change.set_content(static_cast<v1::FileContent>(v1::FILE_CONTENT_DATA + file.content()));
-  change.set_partition(DescribePartition(table, file.partition_key()));
-  change.set_record_count(file.record_count());
-  change.set_size_bytes(file.size_bytes());
-  change.set_removed(removed);
-  change.set_version(removed ? row.live().removed() : row.live().added());
-  return change;
-}
-
 // Whether one of the two versions has the row's file and the other does not.
 absl::StatusOr<bool> Differs(const TableState& table, const records::IndexedFile& row, int64_t from,
                              int64_t to) {
@@ -40,6 +26,19 @@ absl::StatusOr<bool> Differs(const TableState& table, const records::IndexedFile
 }
 
 }  // namespace
+
+v1::FileChange ToFileChange(const records::File& file, bool removed, int64_t version,
+                            const iceberg::TableDefinition& table) {
+  v1::FileChange change;
+  change.set_path(AsUtf8(file.path()));
+  change.set_content(static_cast<v1::FileContent>(v1::FILE_CONTENT_DATA + file.content()));
+  change.set_partition(DescribePartition(table, file.partition_key()));
+  change.set_record_count(file.record_count());
+  change.set_size_bytes(file.size_bytes());
+  change.set_removed(removed);
+  change.set_version(version);
+  return change;
+}
 
 void AddTo(v1::FileTotals& totals, const records::File& file) {
   totals.set_bytes(SaturatingAdd(totals.bytes(), file.has_content_size_bytes()
@@ -81,7 +80,9 @@ absl::StatusOr<v1::DiffTableResponse> DiffVersions(StoreContext& context, const 
           AddTo(removed ? *response.mutable_removed() : *response.mutable_added(), row.file());
         }
         if (response.files_size() < limit && bytes < limits::kMessageTargetBytes) {
-          bytes += (*response.add_files() = ToFileChange(row, removed, *definition)).ByteSizeLong();
+          const int64_t version = removed ? row.live().removed() : row.live().added();
+          bytes += (*response.add_files() = ToFileChange(row.file(), removed, version, *definition))
+                       .ByteSizeLong();
           return true;
         }
         if (response.next_page_token().empty()) {

@@ -66,6 +66,13 @@ std::string Name(const std::string& writer) {
   return writer.empty() ? "an unnamed writer" : Quoted(writer);
 }
 
+// Whether the two jobs both changed or read the rows of the refusal's partitions. A job that only
+// appends to a partition gains nothing from having it split.
+bool IsOverPartitions(const records::Refusal& refusal) {
+  const v1::Conflict& conflict = refusal.facts().conflict();
+  return !IsOverlapPresumed(refusal) && conflict.winner().operation() != v1::OPERATION_APPEND;
+}
+
 // Counts the partitions that have at least kManyFiles of the files passed to Add.
 struct Crowding {
   void Add(const std::string& partition_key) {
@@ -138,7 +145,9 @@ class Doctor {
       if (wire::FromProto(facts.loser().time()) < since) return false;
       report_.set_conflicts(report_.conflicts() + 1);
       losers_[facts.loser().writer()].Add(refusal);
-      for (const std::string& partition : facts.partitions()) partitions_[partition].Add(refusal);
+      if (IsOverPartitions(refusal)) {
+        for (const std::string& partition : facts.partitions()) partitions_[partition].Add(refusal);
+      }
       if (facts.conflict().has_winner()) {
         pairs_[std::minmax(facts.loser().writer(), facts.conflict().winner().writer())].Add(
             refusal);
@@ -171,13 +180,14 @@ class Doctor {
       starving[writer.name()] = {writer.refusals_since_commit(), lost->second.newest};
     }
     for (const auto& [name, pattern] : Frequent(starving, kOften)) {
-      const bool is_hopeless =
+      const bool needs_change =
+          IsOverlapPresumed(pattern.newest) ||
           pattern.newest.facts().conflict().resolution() == v1::Conflict::RESOLUTION_STOP;
       Report(Finding::KIND_STARVING_WRITER,
              absl::StrCat("The last ", pattern.count, " attempts of ", Name(name),
                           " have all been refused."),
-             is_hopeless
-                 ? Remedies(pattern.newest).front()
+             needs_change
+                 ? absl::StrJoin(Remedies(pattern.newest), " ")
                  : "Have it do less in each commit, so that less happens between its read and its "
                    "commit; or pause the jobs that beat it while it runs.",
              pattern.id());

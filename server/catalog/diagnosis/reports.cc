@@ -2,6 +2,7 @@
 
 #include "server/catalog/diagnosis/diff.h"
 #include "server/catalog/diagnosis/doctor.h"
+#include "server/catalog/diagnosis/reads.h"
 #include "server/catalog/diagnosis/writers.h"
 #include "server/catalog/file_index/file_index.h"
 #include "server/catalog/read/scan_tasks.h"
@@ -33,6 +34,13 @@ absl::StatusOr<v1::DiffTableResponse> Reports::Diff(const v1::DiffTableRequest& 
   v1::DiffTableRequest exact = request;
   exact.set_from_version(from);
   return DiffVersions(context_, table, exact, to);
+}
+
+absl::StatusOr<v1::ExplainReadResponse> Reports::ExplainRead(
+    const v1::ExplainReadRequest& request) {
+  ASSIGN_OR_RETURN(const TableState found, context_.Open(request.table()));
+  ASSIGN_OR_RETURN(const TableState table, indexer_.Index(found, found.version()));
+  return ListCommitsSinceRead(context_, table, request);
 }
 
 absl::StatusOr<v1::DiagnoseTableResponse> Reports::Diagnose(

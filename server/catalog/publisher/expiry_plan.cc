@@ -37,11 +37,7 @@ int64_t LengthThatCommittersNeed(const Line& line) {
   absl::flat_hash_set<std::string> seen;
   int64_t length = 0;
   for (int64_t i = 0; i < std::ssize(line); ++i) {
-    const iceberg::Properties& summary = line[i]->summary;
-    std::vector<std::string> ids = EngineStreamIds(summary);
-    const auto query = summary.find("spark.sql.streaming.queryId");
-    if (query != summary.end()) ids.push_back(query->second);
-    for (std::string& id : ids) {
+    for (std::string& id : EngineStreamIds(line[i]->summary)) {
       if (seen.insert(std::move(id)).second) length = i + 1;
     }
   }

@@ -61,8 +61,7 @@ std::optional<PlannedWindow> Slice::NextWindow() const {
 absl::Status Slice::Publish(Pacer& pacer, ManifestContents& manifest_contents) && {
   const records::Head& head = table_->head();
   // `firn check --republish` takes effect before its own commit is reached, as the commits before
-  // it
-  // cannot be published on top of lost manifests.
+  // it cannot be published on top of lost manifests.
   const bool from_index = head.publishing().republish_version() != 0;
   ASSIGN_OR_RETURN(const MetadataFile before, ReadMetadata(/*may_be_lost=*/from_index));
   // `staged` is destroyed after `files`, so it deletes nothing while a write is under way.

@@ -211,7 +211,9 @@ absl::Status WindowWriter::Finish(Snapshot& snapshot, SnapshotWriter& writer,
   if (ends_window) {
     const records::LogEntry& last = window.back();
     summary["firn.last-version"] = absl::StrCat(last.info().version());
-    summary.insert(last.snapshot_properties().begin(), last.snapshot_properties().end());
+    if (window.size() == 1) {
+      summary.insert(last.snapshot_properties().begin(), last.snapshot_properties().end());
+    }
     RETURN_IF_ERROR(CompleteTotals(last.info().version(), summary));
     snapshot.extras = last.snapshot().extras();
   }

@@ -32,7 +32,8 @@ void SnapshotBudget::Spend(Window window, int64_t work) {
 }
 
 bool NeedsOwnSnapshot(const records::LogEntry& commit) {
-  return commit.has_snapshot() || !commit.snapshot_properties().empty();
+  return commit.has_snapshot() ||
+         (!commit.snapshot_properties().empty() && !commit.may_share_snapshot());
 }
 
 int64_t BacklogCount(const records::LogEntry& commit) {

@@ -15,22 +15,8 @@ namespace {
 
 constexpr int kMaxFilesLookedUp = 1000;
 constexpr size_t kMaxPartitions = 100;
-constexpr int64_t kMaxVersionsSearched = 100;
 // Limits the total size of the overlapping files' paths, so that a record fits in a gRPC message.
 constexpr size_t kMaxPathBytes = size_t{3} << 20;
-
-// The first version at which `main` had the same snapshot as at version `last`. An engine names
-// only the snapshot that it read, and metadata-only commits keep the snapshot.
-int64_t FirstVersionOfSnapshot(const TableState& table, int64_t last) {
-  int64_t first = last;
-  for (int64_t seen = 0; seen < kMaxVersionsSearched && first > table.head().oldest_version();
-       ++seen) {
-    const absl::StatusOr<records::LogEntry> entry = table.Entry(first);
-    if (!entry.ok() || entry->info().operation() != v1::OPERATION_METADATA) break;
-    first = VersionBefore(table.head(), first);
-  }
-  return first;
-}
 
 // The times between which a writer read the table, given that it read a version from `version` to
 // `last`.
@@ -71,11 +57,13 @@ absl::Status AddOverlap(const TableState& table, const iceberg::TableDefinition&
   return absl::OkStatus();
 }
 
-absl::Status AddHistory(StoreContext& context, const TableState& table, v1::Refusal& facts) {
+absl::Status AddHistory(StoreContext& context, const TableState& table, bool has_read_snapshot,
+                        v1::Refusal& facts) {
   if (const int64_t base = facts.conflict().winner().base_version(); base > 0) {
     const bool is_engine = facts.conflict().winner().rebased();
-    ASSIGN_OR_RETURN(*facts.mutable_winner_read(),
-                     ReadOf(table, is_engine ? FirstVersionOfSnapshot(table, base) : base, base));
+    ASSIGN_OR_RETURN(
+        *facts.mutable_winner_read(),
+        ReadOf(table, is_engine ? table.FirstVersionWithSnapshotOf(base) : base, base));
   }
   const int64_t base = facts.loser().base_version();
   // After TABLE_REPLACED, the base is a version of another table.
@@ -83,7 +71,7 @@ absl::Status AddHistory(StoreContext& context, const TableState& table, v1::Refu
     return absl::OkStatus();
   }
   if (IsSkipped(table.head(), base)) return absl::OkStatus();
-  const int64_t first = facts.call() == kRestCall ? FirstVersionOfSnapshot(table, base) : base;
+  const int64_t first = has_read_snapshot ? table.FirstVersionWithSnapshotOf(base) : base;
   ASSIGN_OR_RETURN(*facts.mutable_loser_read(), ReadOf(table, first, base));
   ASSIGN_OR_RETURN(
       *facts.mutable_schema_changes(),
@@ -116,7 +104,12 @@ absl::Status Record(StoreContext& context, const Loser& loser, records::Refusal&
   ASSIGN_OR_RETURN(const Definition definition, context.definitions.Newest(table));
   if (loser.change != nullptr) AddChange(*loser.change, *definition, refusal);
   RETURN_IF_ERROR(AddOverlap(table, *definition, facts));
-  RETURN_IF_ERROR(AddHistory(context, table, facts));
+  if (const v1::BaseSnapshot* base = loser.base_snapshot) {
+    ASSIGN_OR_RETURN(const int64_t version, table.LastVersionWith(SnapshotIdOf(*base)));
+    facts.mutable_loser()->set_base_version(version);
+  }
+  RETURN_IF_ERROR(AddHistory(context, table,
+                             loser.base_snapshot != nullptr || facts.call() == kRestCall, facts));
   RETURN_IF_ERROR(refusal_log::Add(context, uuid, refusal));
   log::Debug("refused a commit to ", wire::ToString(table.head().name()), " as conflict ",
              facts.conflict().id(), ": ", facts.conflict().explanation());
@@ -130,6 +123,7 @@ Loser LoserOf(const char* call, const v1::CommitRequest& request) {
   loser.info.set_commit_id(request.commit_id());
   loser.info.set_writer(request.writer());
   loser.info.set_base_version(request.base().version());
+  if (request.has_base_snapshot()) loser.base_snapshot = &request.base_snapshot();
   *loser.info.mutable_labels() = request.labels();
   if (request.has_stream()) *loser.info.mutable_stream() = request.stream();
   return loser;

@@ -15,6 +15,7 @@ struct Loser {
   const char* call = nullptr;
   v1::CommitInfo info;
   const v1::Change* change = nullptr;  // If not null, supplies the operation and file counts.
+  const v1::BaseSnapshot* base_snapshot = nullptr;  // If not null, supplies the base version.
 };
 
 Loser LoserOf(const char* call, const v1::CommitRequest& request);

@@ -28,6 +28,8 @@ struct Caller {
   // Recorded in history: the name of the job, and the owner of its token.
   std::string writer;
   std::string principal;
+  // The client's User-Agent header. Set only for a REST commit.
+  std::string user_agent;
   // If set, the request's outcome is stored under it, in the same write as its effect.
   std::string idempotency_key;
   // A digest of the REST request. With a key, it detects that the key is reused for another

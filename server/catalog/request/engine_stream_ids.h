@@ -8,14 +8,15 @@
 
 namespace firn::catalog {
 
-// The stream app ids, for rule 8 of docs/conflicts.md, of the Flink operator and the Kafka Connect
-// groups that a snapshot's summary names. These committers check that no other instance has
-// committed, but only when they retry, and a rebased commit is not retried.
+// The stream app ids, for rule 8 of docs/conflicts.md, of the Flink operator, the Kafka Connect
+// groups and the Spark streaming query that a snapshot's summary names. Each of these finds its
+// last commit by those keys, and must not commit on top of another instance of itself unawares.
 template <typename Summary>
 std::vector<std::string> EngineStreamIds(const Summary& summary) {
   std::vector<std::string> ids;
   for (const auto& [key, value] : summary) {
     if (absl::StartsWith(key, "kafka.connect.offsets.")) ids.push_back(key);
+    if (key == "spark.sql.streaming.queryId") ids.push_back("spark.sql.streaming." + value);
     if (key != "flink.job-id") continue;
     const auto operator_id = summary.find("flink.operator-id");
     ids.push_back(absl::StrCat("flink.", value, ".",
@@ -26,7 +27,8 @@ std::vector<std::string> EngineStreamIds(const Summary& summary) {
 
 // Whether `app_id` has the form of those that EngineStreamIds returns.
 inline bool IsEngineStreamId(absl::string_view app_id) {
-  return absl::StartsWith(app_id, "kafka.connect.offsets.") || absl::StartsWith(app_id, "flink.");
+  return absl::StartsWith(app_id, "kafka.connect.offsets.") || absl::StartsWith(app_id, "flink.") ||
+         absl::StartsWith(app_id, "spark.sql.streaming.");
 }
 
 }  // namespace firn::catalog

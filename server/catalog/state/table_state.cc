@@ -41,6 +41,10 @@ records::Owner OwnerRecord(const std::string& uuid) {
   return owner;
 }
 
+std::optional<int64_t> SnapshotIdOf(const v1::BaseSnapshot& base) {
+  return base.has_snapshot_id() ? std::optional(base.snapshot_id()) : std::nullopt;
+}
+
 absl::Time TimeOf(const records::LogEntry& entry) { return wire::FromProto(entry.info().time()); }
 
 absl::StatusOr<TableState> TableState::Open(const store::Store& store, const v1::TableName& name) {
@@ -106,6 +110,16 @@ absl::StatusOr<int64_t> TableState::LastVersionWith(std::optional<int64_t> snaps
       },
       store::Order::kDescending));
   return found;
+}
+
+int64_t TableState::FirstVersionWithSnapshotOf(int64_t version) const {
+  constexpr int kMaxVersionsSearched = 100;
+  for (int seen = 0; seen < kMaxVersionsSearched && version > head_.oldest_version(); ++seen) {
+    const absl::StatusOr<records::LogEntry> entry = Entry(version);
+    if (!entry.ok() || entry->info().operation() != v1::OPERATION_METADATA) break;
+    version = VersionBefore(head_, version);
+  }
+  return version;
 }
 
 absl::StatusOr<std::optional<records::CommitIdRecord>> TableState::FindCommitId(

@@ -58,6 +58,11 @@ class TableState {
   // unset. Zero if no recent version matches.
   absl::StatusOr<int64_t> LastVersionWith(std::optional<int64_t> snapshot_id) const;
 
+  // The first version at which `main` had the same snapshot as at `version`, or the 100th before
+  // `version` if that is later. An engine names only the snapshot that it read, and commits that
+  // change only metadata keep the snapshot.
+  int64_t FirstVersionWithSnapshotOf(int64_t version) const;
+
   absl::StatusOr<std::optional<records::CommitIdRecord>> FindCommitId(
       const std::string& commit_id) const;
 
@@ -121,6 +126,8 @@ absl::Status NoSuchTable(const v1::TableName& name);
 absl::StatusOr<std::string> FindTable(const store::Reader& reader, const v1::TableName& name);
 
 records::Owner OwnerRecord(const std::string& uuid);
+
+std::optional<int64_t> SnapshotIdOf(const v1::BaseSnapshot& base);
 
 absl::Time TimeOf(const records::LogEntry& entry);
 

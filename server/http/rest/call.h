@@ -33,8 +33,9 @@ struct Call {
   v1::TableName Named(std::string member) const;
 
   catalog::Catalog& catalog;
-  LruCache<std::string>& plans;  // By plan id.
-  LruCache<KeptLoad>& loads;     // Each table's last load response, by variant.
+  LruCache<std::string>& plans;     // By plan id.
+  LruCache<KeptLoad>& loads;        // Each table's last load response, by variant.
+  const std::string& grpc_address;  // As Router is given it.
   const Request& request;
   auth::RequestContext& request_context;
   Fields parameters;

@@ -39,14 +39,14 @@ const std::vector<Route>& Routes() {
 }
 
 // There is one warehouse, whatever a client calls it.
-Reply GetConfig(Call&) {
+Reply GetConfig(Call& call) {
   Json endpoints = Json::array();
   for (const Route& route : Routes()) {
     if (route.handle == GetConfig) continue;
     endpoints.push_back(absl::StrCat(route.method, " /v1/{prefix}/", route.path));
   }
   const int64_t minutes = absl::ToInt64Minutes(catalog::kIdempotencyLifetime);
-  return Ok({{"defaults", Json::object()},
+  return Ok({{"defaults", Json::object({{"firn.grpc.address", call.grpc_address}})},
              {"overrides", Json::object()},
              {"endpoints", std::move(endpoints)},
              {"idempotency-key-lifetime", absl::StrCat("PT", minutes, "M")}});
@@ -181,13 +181,15 @@ Response Dispatch(Call call, absl::string_view prefix, const std::vector<Route>&
 struct Router::State {
   catalog::Catalog& catalog;
   auth::Gate& gate;
+  std::string grpc_address;
   LruCache<std::string> plans{kPlanBytes};
   LruCache<KeptLoad> loads{kLoadBytes};
   Keyed<BodyMemory> kept_bodies;  // By address.
   std::vector<Route> console_routes = ConsoleRoutes();
 };
 
-Router::Router(catalog::Catalog& catalog, auth::Gate& gate) : state_(new State{catalog, gate}) {}
+Router::Router(catalog::Catalog& catalog, auth::Gate& gate, std::string grpc_address)
+    : state_(new State{catalog, gate, std::move(grpc_address)}) {}
 
 Router::~Router() = default;
 
@@ -210,7 +212,8 @@ Response Router::Answer(const Request& request) {
   auth::RequestContext request_context(state_->gate);
   request_context.Begin(request.header("x-request-id"));
   const log::ForRequest logging(request_context.id());
-  Call call{state_->catalog, state_->plans, state_->loads, request, request_context};
+  Call call{state_->catalog,      state_->plans, state_->loads,
+            state_->grpc_address, request,       request_context};
   Response response =
       request.path.starts_with(kConsoleApi)
           ? Dispatch(std::move(call), kConsoleApi, state_->console_routes, state_->kept_bodies)

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "server/auth/gate.h"
 #include "server/http/transport/message.h"
@@ -16,7 +17,9 @@ namespace firn::http::rest {
 // the catalog. Thread-safe.
 class Router {
  public:
-  Router(catalog::Catalog& catalog, auth::Gate& gate);
+  // `grpc_address` is where clients are told to find the gRPC port, as HOST:PORT. Without a host,
+  // it is on the host that they reach this port by.
+  Router(catalog::Catalog& catalog, auth::Gate& gate, std::string grpc_address);
   ~Router();
 
   Response Answer(const Request& request);

@@ -21,7 +21,7 @@ LADDER = ["stranger", "reader", "writer", "root"]
 RPCS = {
     "reader": "GetNamespace ListNamespaces GetTable ListTables PlanScan ListHistory GetCommit "
     "GetStream WatchTable GetConflict CheckTable ExplainConflict ListConflicts ListWriters "
-    "DiffTable DiagnoseTable FindOrphans ListDroppedTables",
+    "ExplainRead DiffTable DiagnoseTable FindOrphans ListDroppedTables",
     "writer": "CreateTable UpdateTable RestoreTable TagVersion SwapPointer Commit CommitTables",
     "root": "CreateNamespace UpdateNamespace DropNamespace RegisterTable RenameTable DropTable "
     "Backup UndropTable ConfirmRestore",

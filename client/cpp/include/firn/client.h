@@ -109,6 +109,7 @@ class Client {
   absl::StatusOr<v1::GetConflictResponse> GetConflict(const v1::GetConflictRequest& request) const;
   absl::StatusOr<v1::ExplainConflictResponse> ExplainConflict(
       const v1::ExplainConflictRequest& request) const;
+  absl::StatusOr<v1::ExplainReadResponse> ExplainRead(const v1::ExplainReadRequest& request) const;
   absl::StatusOr<v1::ListConflictsResponse> ListConflicts(
       const v1::ListConflictsRequest& request) const;
   absl::StatusOr<v1::ListWritersResponse> ListWriters(const v1::ListWritersRequest& request) const;

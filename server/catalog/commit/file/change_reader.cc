@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "common/iceberg/manifests/manifest_writer.h"
 #include "common/util/arithmetic.h"
@@ -44,6 +45,7 @@ class ChangeReader {
     out_.serializable = in_.isolation == v1::ISOLATION_UNSPECIFIED
                             ? IsSerializableByDefault(definition_)
                             : in_.isolation == v1::ISOLATION_SERIALIZABLE;
+    out_.waivers = in_.waivers;
     out_.table = base_.definition;
     out_.schema = in_.schema_id ? definition_.FindSchema(*in_.schema_id) : &definition_.schema();
     if (out_.schema == nullptr) {
@@ -79,7 +81,7 @@ class ChangeReader {
     for (int i = 0; i < in_.added_count; ++i) {
       auto file = in_.read_added(i, definition_, *out_.schema, default_spec);
       if (!file.ok()) return Invalid("add_files[", i, "].", file.status().message());
-      if (!added_.insert(file->id()).second) return Twice("add_files", file->path);
+      if (!added_.emplace(file->id(), i).second) return Twice("add_files", file->path);
       out_.added.push_back(*std::move(file));
     }
     return absl::OkStatus();
@@ -109,7 +111,7 @@ class ChangeReader {
     const auto& added = out_.added;
 
     if (added.empty() && out_.removed.empty() && !in_.may_be_empty) {
-      return Invalid("add_files and remove_files are both empty");
+      return Invalid("add_files and remove_files are both empty, and allow_empty is not set");
     }
     switch (out_.operation) {
       case v1::OPERATION_APPEND:
@@ -137,10 +139,10 @@ class ChangeReader {
   absl::Status ReadTargets() {
     for (const DataFile& file : out_.added) {
       if (file.content != Content::kPositionDeletes) continue;
-      if (file.target().empty()) {
-        out_.target_partitions.insert(PartitionKey(file));
-      } else if (!in_.may_delete_own_rows || !added_.contains({std::string(file.target())})) {
+      if (!file.target().empty()) {
         RETURN_IF_ERROR(ReadNamedTarget(file));
+      } else if (!in_.deletes_only_own_rows) {
+        out_.target_partitions.insert(PartitionKey(file));
       }
     }
     for (const DataFile& file : out_.removed) {
@@ -154,7 +156,11 @@ class ChangeReader {
   }
 
   absl::Status ReadNamedTarget(const DataFile& deletes) {
-    ASSIGN_OR_RETURN(DataFile target, FindData(std::string(deletes.target()), "add_files"));
+    const std::string path(deletes.target());
+    const auto own = added_.find(FileId{path});
+    const bool is_own = own != added_.end() && out_.added[own->second].is_data();
+    ASSIGN_OR_RETURN(DataFile target, is_own ? absl::StatusOr<DataFile>(out_.added[own->second])
+                                             : FindData(path, "add_files"));
     if (PartitionKey(target) != PartitionKey(deletes)) {
       return Invalid("add_files: ", Quoted(deletes.path), " is not in its target's partition");
     }
@@ -166,7 +172,7 @@ class ChangeReader {
         return Invalid("add_files: ", Quoted(target.path), " would have two deletion vectors");
       }
     }
-    if (is_first) out_.targets.push_back(std::move(target));
+    if (is_first && !is_own) out_.targets.push_back(std::move(target));
     return absl::OkStatus();
   }
 
@@ -192,7 +198,7 @@ class ChangeReader {
 
   const iceberg::TableDefinition& definition_;
   conflict::Change out_;
-  absl::flat_hash_set<FileId> added_;
+  absl::flat_hash_map<FileId, size_t> added_;  // The index of each in `out_.added`.
   absl::flat_hash_set<FileId> removed_;
   absl::flat_hash_set<std::string> targeted_;
 };

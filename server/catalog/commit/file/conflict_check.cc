@@ -59,6 +59,15 @@ absl::Status CheckBaseVersion(const TableState& table, const v1::TableVersion& b
   return Invalid("base.version is ", base.version(), ", but the table is at ", table.version());
 }
 
+absl::StatusOr<int64_t> FindBaseVersion(const TableState& table, const v1::BaseSnapshot& base) {
+  const std::optional<int64_t> id = SnapshotIdOf(base);
+  ASSIGN_OR_RETURN(const int64_t version, table.LastVersionWith(id));
+  if (version >= std::max<int64_t>(table.head().oldest_version(), 1)) return version;
+  return Refuse(table, {Rule::kHistoryExpired, 0,
+                        absl::StrCat("The kept history has no version at which main ",
+                                     id ? absl::StrCat("was at snapshot ", *id) : "was empty")});
+}
+
 absl::Status RefuseAsExpired(const TableState& table, int64_t base_version) {
   return Refuse(table,
                 {Rule::kHistoryExpired, 0,

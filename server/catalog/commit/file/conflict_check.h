@@ -26,6 +26,10 @@ absl::Status CheckSameTable(const TableState& table, const v1::TableVersion& bas
 // Rules 4 and 5: refuses a base version that the table has not reached, or that a restore has lost.
 absl::Status CheckBaseVersion(const TableState& table, const v1::TableVersion& base);
 
+// The version that a commit's `base_snapshot` stands for. Refuses, by rule 4, a snapshot that
+// `main` has not been at in the kept history.
+absl::StatusOr<int64_t> FindBaseVersion(const TableState& table, const v1::BaseSnapshot& base);
+
 // The refusal of a commit whose base is older than the history that is kept, by rule 4.
 absl::Status RefuseAsExpired(const TableState& table, int64_t base_version);
 

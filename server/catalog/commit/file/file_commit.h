@@ -11,6 +11,7 @@
 #include "common/iceberg/values/data_file.h"
 #include "server/catalog/request/caller.h"
 #include "server/catalog/state/table_state.h"
+#include "server/conflict/change.h"
 
 namespace firn::catalog {
 
@@ -41,8 +42,10 @@ struct RequestedChange {
 
   // Whether the change may have no files. An idle streaming engine commits empty checkpoints.
   bool may_be_empty = false;
-  // Whether position deletes may name data files of the same commit, as Flink's upserts do.
-  bool may_delete_own_rows = false;
+  // Whether position deletes that name no data file are only for the rows of this commit, as those
+  // of Flink's upserts are. Otherwise they count as being for their whole partition.
+  bool deletes_only_own_rows = false;
+  conflict::Waivers waivers;
 };
 
 // A commit of files to one table, whichever port it came through. commit/grpc/ builds one from a
@@ -51,6 +54,8 @@ struct FileCommit {
   v1::TableName table;
   v1::TableVersion base;  // What the writer read. It may be empty if the writer read nothing.
   RequestedChange change;
+  // If set, each attempt looks up the version of `base` by this snapshot.
+  const v1::BaseSnapshot* base_snapshot = nullptr;
 
   // The log entry, as far as the writer decides it: commit id, writer, labels, stream and summary.
   records::LogEntry entry;

@@ -244,13 +244,19 @@ absl::Status FileCommitter::CheckWithoutBlocking(Pending& append) {
 }
 
 // Rules 1 to 3 of docs/conflicts.md. If the commit has landed before, fills in its first answer.
+// Rule 3 needs the base version, so this also looks that up.
 absl::Status FileCommitter::FindEarlierSend(Pending& pending) {
-  const FileCommit& commit = pending.commit;
+  FileCommit& commit = pending.commit;
   const TableState& table = *pending.table;
   ASSIGN_OR_RETURN(std::optional<int64_t> landed,
                    FindLanded(table, commit.entry.info().commit_id(), commit.digest));
   if (!landed) {
     RETURN_IF_ERROR(CheckSameTable(table, commit.base));
+    if (commit.base_snapshot != nullptr) {
+      ASSIGN_OR_RETURN(const int64_t base, FindBaseVersion(table, *commit.base_snapshot));
+      commit.base.set_version(base);
+      commit.entry.mutable_info()->set_base_version(base);
+    }
     ASSIGN_OR_RETURN(landed, FindBatch(context_.definitions, commit, table));
   }
   pending.response.set_replayed(landed.has_value());

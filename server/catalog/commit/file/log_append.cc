@@ -31,6 +31,29 @@ absl::Status RemoveOrphanedVectors(const TableState& table, const conflict::Chan
   return absl::OkStatus();
 }
 
+// Leaves out of `delta` what concurrent commits have made needless, as WAIVER_REMOVED_FILES allows:
+// deletes for data files that are gone, and the removal of delete files that are gone.
+absl::Status DropNeedlessChanges(const TableState& table, const conflict::Change& change,
+                                 records::Delta& delta) {
+  const auto is_live = [&](const iceberg::FileId& id) -> absl::StatusOr<bool> {
+    ASSIGN_OR_RETURN(const auto added_at, file_index::AddedAt(table, id, table.version()));
+    return added_at.has_value();
+  };
+  delta.clear_added();
+  for (const DataFile& file : change.added) {
+    ASSIGN_OR_RETURN(const bool is_needed, file.target().empty()
+                                               ? absl::StatusOr<bool>(true)
+                                               : is_live({std::string(file.target())}));
+    if (is_needed) *delta.add_added() = ToRecord(file);
+  }
+  delta.clear_removed();
+  for (const DataFile& file : change.removed) {
+    ASSIGN_OR_RETURN(const bool is_needed, is_live(file.id()));
+    if (is_needed) *delta.add_removed() = ToRecord(file);
+  }
+  return absl::OkStatus();
+}
+
 // Gives the commit its sequence number, and its rows their ids.
 absl::Status AssignNumbers(const conflict::Change& change, records::Head& head,
                            records::LogEntry& entry, records::Delta& delta) {
@@ -78,6 +101,9 @@ absl::Status AppendFileCommit(TableEdit& table, records::LogEntry entry,
   delta.set_operation(change.operation);
   *delta.mutable_added() = ToRecords(change.added);
   *delta.mutable_removed() = ToRecords(change.removed);
+  if (change.waivers.removed_files && change.only_deletes()) {
+    RETURN_IF_ERROR(DropNeedlessChanges(table, change, delta));
+  }
   RETURN_IF_ERROR(RemoveOrphanedVectors(table, change, delta));
   RETURN_IF_ERROR(AssignNumbers(change, table.mutable_head(), entry, delta));
   entry.mutable_info()->set_added_files(delta.added_size());

@@ -32,7 +32,7 @@ void FileCommitRpcs::TryQuickAppend(const v1::CommitRequest& request, const Call
   const v1::Change& change = request.change();
   // Only a blind append is quick. Other requests may read many commits, or wait for a publish.
   if (change.operation() != v1::OPERATION_APPEND || change.has_read_predicate() ||
-      !change.read_files().empty() || request.wait_for_publish()) {
+      !change.read_files().empty() || request.has_base_snapshot() || request.wait_for_publish()) {
     done(std::nullopt);
     return;
   }

@@ -7,12 +7,16 @@
 #include "common/util/text.h"
 #include "server/base/digest.h"
 #include "server/catalog/request/content_files.h"
+#include "server/catalog/request/engine_stream_ids.h"
 
 namespace firn::catalog {
 namespace {
 
 absl::Status CheckFields(const v1::CommitRequest& request) {
   if (!request.has_change()) return Invalid("change is required");
+  if (request.has_base_snapshot() && request.base().version() != 0) {
+    return Invalid("give base.version or base_snapshot, not both");
+  }
   if (request.has_stream()) RETURN_IF_ERROR(CheckId(request.stream().app_id(), "stream.app_id"));
   RETURN_IF_ERROR(CheckMap(request.labels(), limits::kMaxLabelBytes, "labels"));
   for (const auto& [key, value] : request.snapshot_properties()) {
@@ -39,6 +43,14 @@ std::string RequestDigest(absl::string_view call,
 RequestedChange ToRequestedChange(const v1::Change& change) {
   RequestedChange requested{.operation = change.operation(), .isolation = change.isolation()};
   if (change.has_schema_id()) requested.schema_id = change.schema_id();
+  requested.may_be_empty = change.allow_empty();
+  const auto waives = [&](v1::Waiver waiver) {
+    return std::ranges::count(change.waivers(), waiver) > 0;
+  };
+  requested.waivers = {.schema_changes = waives(v1::WAIVER_SCHEMA_CHANGES),
+                       .removed_files = waives(v1::WAIVER_REMOVED_FILES),
+                       .deleted_rows = waives(v1::WAIVER_DELETED_ROWS),
+                       .unmatched_deletes = waives(v1::WAIVER_UNMATCHED_DELETES)};
 
   requested.added_count = change.add_files_size();
   requested.read_added = [&change](int index, const auto& table, const auto& schema,
@@ -69,11 +81,15 @@ absl::StatusOr<FileCommit> ToFileCommit(const v1::CommitRequest& request, const 
                     .base = request.base(),
                     .change = ToRequestedChange(request.change()),
                     .digest = RequestDigest("Commit", {&request.change(), &request.stream()}),
+                    .stream_ids = EngineStreamIds(request.snapshot_properties()),
                     .caller = &caller};
+  if (request.has_base_snapshot()) commit.base_snapshot = &request.base_snapshot();
+  // An engine's stream finds its last commit by the summary, whatever the request says.
+  commit.entry.set_may_share_snapshot(request.may_share_snapshot() && commit.stream_ids.empty());
   *info.mutable_labels() = request.labels();
   if (request.has_stream()) {
     *info.mutable_stream() = request.stream();
-    commit.stream_ids = {request.stream().app_id()};
+    commit.stream_ids.push_back(request.stream().app_id());
   }
   *commit.entry.mutable_info() = std::move(info);
   *commit.entry.mutable_snapshot_properties() = request.snapshot_properties();

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "common/iceberg/metadata/metadata_json.h"
+#include "common/util/text.h"
+#include "server/base/limits.h"
 #include "server/catalog/publisher/expiry.h"
 #include "server/catalog/publisher/expiry_plan.h"
 #include "server/catalog/request/engine_stream_ids.h"
@@ -43,6 +45,19 @@ std::map<std::string, int64_t> MovedRefs(const iceberg::TableMetadata& before,
   return moved;
 }
 
+// The first branch other than `main` that is at a snapshot which `before` lacks. Empty if none is.
+std::string BranchWrittenTo(const iceberg::TableMetadata& before,
+                            const iceberg::TableMetadata& after,
+                            const std::map<std::string, int64_t>& moved_refs) {
+  for (const auto& [name, ref] : after.refs) {
+    if (!ref.is_tag && moved_refs.contains(name) &&
+        before.FindSnapshot(ref.snapshot_id) == nullptr) {
+      return Abbreviate(Printable(name), limits::kMaxIdBytes);
+    }
+  }
+  return "";
+}
+
 }  // namespace
 
 v1::Operation OperationOf(const iceberg::Snapshot* snapshot) {
@@ -60,7 +75,12 @@ PointerMove::PointerMove(MetadataFile file, const iceberg::TableMetadata* before
       info_(std::move(info)),
       digest_(std::move(digest)),
       expiry_due_(NextExpiry(*file_.metadata, trusted_now)) {
-  if (before != nullptr) moved_refs_ = MovedRefs(*before, *file_.metadata);
+  if (before != nullptr) {
+    moved_refs_ = MovedRefs(*before, *file_.metadata);
+    if (effect_.operation == v1::OPERATION_METADATA) {
+      info_.set_branch(BranchWrittenTo(*before, *file_.metadata, moved_refs_));
+    }
+  }
   definition_.set_json(StoredJson(file_.metadata->definition));
 }
 

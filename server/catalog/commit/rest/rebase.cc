@@ -2,13 +2,15 @@
 
 #include <algorithm>
 #include <memory>
+#include <set>
 
 #include "common/iceberg/metadata/snapshot_summary.h"
+#include "common/wire/value.h"
 #include "server/catalog/commit/pointer/pointer_move.h"
 #include "server/catalog/commit/rest/snapshot_change.h"
+#include "server/catalog/file_index/file_index.h"
 #include "server/catalog/request/content_files.h"
 #include "server/catalog/request/engine_stream_ids.h"
-#include "server/catalog/request/properties.h"
 
 namespace firn::catalog {
 namespace {
@@ -16,43 +18,6 @@ namespace {
 namespace update = iceberg::update;
 using iceberg::DataFile;
 using iceberg::Snapshot;
-
-// Fails unless the commit is one plain snapshot on `main`, perhaps with its statistics.
-absl::Status CheckIsOneSnapshot(const iceberg::TableCommit& commit,
-                                const MainSnapshotCommit& main) {
-  const Snapshot& snapshot = *main.snapshot;
-  const auto statistics = commit.All<update::SetStatistics>();
-  const bool own_statistics = std::ranges::all_of(statistics, [&](const auto* each) {
-    return each->kind == &iceberg::TableMetadata::statistics &&
-           each->file.snapshot_id == snapshot.id;
-  });
-  if (commit.updates.size() != 2 + statistics.size() || !own_statistics ||
-      snapshot.parent_id != main.expected_main) {
-    return Invalid("it is more than one snapshot on main");
-  }
-  // When an engine retries a cherry-pick, it checks that the source snapshot has not been picked
-  // already. A rebase cannot make that check.
-  if (snapshot.summary.contains("source-snapshot-id") ||
-      snapshot.summary.contains("published-wap-id")) {
-    return Invalid("it is a cherry-pick");
-  }
-  if (snapshot.key_id) return Invalid("it is encrypted");
-  return absl::OkStatus();
-}
-
-// Fails if a requirement other than the one on `main` fails, or the snapshot predates a format
-// upgrade.
-absl::Status CheckOnlyMainMoved(const iceberg::TableCommit& commit, const Snapshot& snapshot,
-                                const iceberg::TableMetadata& table) {
-  iceberg::Requirements others = commit.requirements;
-  std::erase_if(others.refs, [](const auto& ref) { return ref.name == iceberg::kMainBranch; });
-  RETURN_IF_ERROR(others.Check(table));
-  const int format = table.definition.format_version;
-  if ((format > 1 && snapshot.sequence_number == 0) || (format > 2 && !snapshot.first_row_id)) {
-    return Invalid("it was written in an older format");
-  }
-  return absl::OkStatus();
-}
 
 // Fails if the snapshot cannot follow the table's current one: the table was rolled back or
 // upgraded, the base was trimmed, or the snapshot's id is taken. The conflict rules would let a
@@ -87,27 +52,57 @@ absl::Status ClearInheritedNumbers(const Snapshot& snapshot, int64_t parents_num
   return absl::OkStatus();
 }
 
-const v1::Predicate& AllRows() {
-  static const auto* const predicate = [] {
-    auto* all = new v1::Predicate;
-    all->set_constant(true);
-    return all;
-  }();
-  return *predicate;
+// Adds to `any` a predicate for the rows of the file's partition.
+void AddPartitionOf(const DataFile& file, const iceberg::TableDefinition& table,
+                    v1::Predicate::List& any) {
+  v1::Predicate::List& all = *any.add_operands()->mutable_all_of();
+  const iceberg::PartitionSpec& spec = *table.FindSpec(file.spec_id);
+  for (size_t i = 0; i < file.partition.size(); ++i) {
+    const iceberg::PartitionField& field = spec.fields[i];
+    if (field.transform.name() == "void") continue;
+    v1::Comparison& comparison = *all.add_operands()->mutable_comparison();
+    comparison.set_field_id(field.source_id);
+    if (iceberg::IsNull(file.partition[i])) {
+      comparison.set_op(v1::Comparison::OPERATOR_IS_NULL);
+    } else if (iceberg::IsNan(file.partition[i])) {
+      comparison.set_op(v1::Comparison::OPERATOR_IS_NAN);
+    } else {
+      comparison.set_op(v1::Comparison::OPERATOR_EQ);
+      comparison.set_transform(field.transform.name());
+      *comparison.add_values() = wire::ToValue(table.PartitionType(field), file.partition[i]);
+    }
+  }
 }
 
-// REST does not say what the engine read. So it is taken to have read the whole table, unless it is
-// an append to a table whose appends are declared blind. The result points into `files`.
-RequestedChange ToRequestedChange(const Snapshot& snapshot, const iceberg::TableDefinition& table,
-                                  const SnapshotChange& files) {
+// A predicate for those partitions of the `added` files that had no data file at version `base`.
+absl::StatusOr<v1::Predicate> EmptyPartitionsOf(const std::vector<DataFile>& added,
+                                                const iceberg::TableDefinition& definition,
+                                                const TableState& table, int64_t base) {
+  v1::Predicate predicate;
+  v1::Predicate::List& any = *predicate.mutable_any_of();
+  std::set<std::string> seen;
+  for (const DataFile& file : added) {
+    if (!seen.insert(PartitionKey(file)).second) continue;
+    RETURN_IF_ERROR(CheckDataFile(file, definition, definition.schema()));
+    bool is_empty = true;
+    RETURN_IF_ERROR(file_index::InPartition(table, PartitionKey(file), /*data=*/true, base,
+                                            [&](const DataFile&) { return is_empty = false; }));
+    if (is_empty) AddPartitionOf(file, definition, any);
+  }
+  return predicate;
+}
+
+// The result points into `files` and `predicate`, which is for the rows that the engine `read`.
+RequestedChange ToRequestedChange(const Snapshot& snapshot, const SnapshotChange& files,
+                                  PresumedRead read, const v1::Predicate& predicate) {
+  const bool is_checked = read == PresumedRead::kEverything;
   RequestedChange change{.operation = OperationOf(&snapshot),
                          .isolation = v1::ISOLATION_SERIALIZABLE,
                          .schema_id = snapshot.schema_id,
+                         .read_predicate = &predicate,
                          .may_be_empty = true,
-                         .may_delete_own_rows = true};
-  const bool is_append = change.operation == v1::OPERATION_APPEND;
-  if (!is_append || !HasBlindAppends(table)) change.read_predicate = &AllRows();
-
+                         .deletes_only_own_rows = !is_checked,
+                         .waivers = {.schema_changes = !is_checked}};
   change.added_count = static_cast<int>(files.added.size());
   change.read_added = [&files](int index, const auto& at_base, const auto& schema,
                                auto) -> absl::StatusOr<DataFile> {
@@ -116,10 +111,11 @@ RequestedChange ToRequestedChange(const Snapshot& snapshot, const iceberg::Table
   };
   change.adds_position_deletes =
       std::ranges::count(files.added, iceberg::Content::kPositionDeletes, &DataFile::content) > 0;
+  const bool only_adds = !is_checked || change.operation == v1::OPERATION_APPEND;
   for (const DataFile& file : files.removed) {
-    // Java's appends also drop delete files that no longer apply to any data. Ignore those
-    // removals, as keeping such files is harmless.
-    if (!is_append || file.is_data()) change.removed.push_back(file.id());
+    // Java's writers also drop delete files that no longer apply to any data. For a commit that
+    // only means to add files, ignore those removals, as keeping such files is harmless.
+    if (!only_adds || file.is_data()) change.removed.push_back(file.id());
   }
   return change;
 }
@@ -148,43 +144,36 @@ records::LogEntry ToLogEntry(const RestRequest& request, const Snapshot& snapsho
   return entry;
 }
 
-}  // namespace
-
-std::optional<MainSnapshotCommit> MainSnapshotCommit::Of(const iceberg::TableCommit& commit) {
-  const auto added = commit.All<update::AddSnapshot>();
-  const auto& asserted = commit.requirements.refs;
-  const auto main =
-      std::ranges::find(asserted, iceberg::kMainBranch, &iceberg::Requirements::Ref::name);
-  if (added.empty() || main == asserted.end() || commit.requirements.create) return std::nullopt;
-  const Snapshot& last = added.back()->snapshot;
-  for (const auto* set : commit.All<update::SetSnapshotRef>()) {
-    if (set->name == iceberg::kMainBranch && !set->ref.is_tag && set->ref.snapshot_id == last.id) {
-      return MainSnapshotCommit{&last, main->snapshot_id};
-    }
-  }
-  return std::nullopt;
+// DATA_LOSS and RESOURCE_EXHAUSTED also mean that nothing was written. Makes them refusals, so that
+// the engine is answered with the failed requirement, which it retries.
+absl::Status AsRefusal(const absl::Status& status) {
+  return absl::IsDataLoss(status) || absl::IsResourceExhausted(status) ? Invalid(status.message())
+                                                                       : status;
 }
 
-bool MainSnapshotCommit::HasMainMoved(const records::Head& head) const {
-  const records::SnapshotFiles& main = head.published_main();
+}  // namespace
+
+bool IsOutdated(const SnapshotCommit& main, const records::Head& head) {
+  const records::SnapshotFiles& published = head.published_main();
+  const int64_t number = main.snapshot->sequence_number;
   return head.published_version() < head.version() ||
-         expected_main !=
-             (main.ByteSizeLong() > 0 ? std::optional(main.snapshot_id()) : std::nullopt);
+         main.expected != (published.ByteSizeLong() > 0 ? std::optional(published.snapshot_id())
+                                                        : std::nullopt) ||
+         (number > head.main_sequence_number() && number <= head.last_sequence_number());
 }
 
 // 1. Check that the commit is one snapshot, and that only `main` has moved.
 // 2. Find its base: the last version at which `main` was at the snapshot's parent.
-// 3. Read from the manifests which files it adds and removes.
+// 3. Read from the manifests which files it adds and removes, and presume which rows it read.
 // 4. Hand those to the FileCommitter, as a gRPC `Commit` would.
-absl::StatusOr<int64_t> Rebase(Context& context, FileCommitter& committer,
-                               const RestRequest& request, const MainSnapshotCommit& main) {
+absl::StatusOr<int64_t> Rebase(Context& context, Indexer& indexer, FileCommitter& committer,
+                               const RestRequest& request, const SnapshotCommit& main) {
   const RestRequest::Table& named = request.tables().front();
   const Snapshot& snapshot = *main.snapshot;
   ASSIGN_OR_RETURN(const TableState* table, named.state());
-  RETURN_IF_ERROR(CheckIsOneSnapshot(named.change->commit, main));
   ASSIGN_OR_RETURN(const MetadataFile file, context.metadata_files.Load(table->head()));
   const iceberg::TableDefinition& definition = file.metadata->definition;
-  RETURN_IF_ERROR(CheckOnlyMainMoved(named.change->commit, snapshot, *file.metadata));
+  RETURN_IF_ERROR(main.CheckCanBeRebased(*file.metadata));
 
   const Snapshot* parent =
       snapshot.parent_id ? file.metadata->FindSnapshot(*snapshot.parent_id) : nullptr;
@@ -192,20 +181,28 @@ absl::StatusOr<int64_t> Rebase(Context& context, FileCommitter& committer,
   ASSIGN_OR_RETURN(const int64_t base, table->LastVersionWith(snapshot.parent_id));
   if (base == 0) return Invalid("its parent is no longer known");
   ASSIGN_OR_RETURN(const records::LogEntry at_base, table->Entry(base));
+  const absl::StatusOr<TableState> indexed = indexer.Index(*table, base);
+  RETURN_IF_ERROR(AsRefusal(indexed.status()));
   const TableFileIO warehouse = context.WarehouseFor(table->uuid());
   absl::StatusOr<SnapshotChange> files =
-      parent_has_expired ? ReadStatedChange(warehouse, definition, snapshot, *table, base)
+      parent_has_expired ? ReadStatedChange(warehouse, definition, snapshot, *indexed, base)
                          : ReadSnapshotChange(warehouse, definition, parent, snapshot);
   // An outage is no refusal: an earlier send may be about to land through another replica.
   if (absl::IsUnavailable(files.status())) return files.status();
   if (!files.ok()) return Invalid(files.status().message());
   RETURN_IF_ERROR(ClearInheritedNumbers(snapshot, at_base.main_sequence_number(), files->added));
+  const PresumedRead read = PresumeRead(snapshot, *files, definition, request.caller());
+  v1::Predicate predicate;
+  predicate.set_constant(read == PresumedRead::kEverything);
+  if (read == PresumedRead::kEmptyPartitions) {
+    ASSIGN_OR_RETURN(predicate, EmptyPartitionsOf(files->added, definition, *indexed, base));
+  }
 
   std::vector<FileCommit> commits(1);
   FileCommit& commit = commits.front();
   commit.table = table->head().name();
   commit.base = table->At(base);
-  commit.change = ToRequestedChange(snapshot, definition, *files);
+  commit.change = ToRequestedChange(snapshot, *files, read, predicate);
   commit.entry = ToLogEntry(request, snapshot, base);
   commit.digest = request.digest();
   commit.stream_ids = EngineStreamIds(commit.entry.snapshot_properties());
@@ -220,11 +217,7 @@ absl::StatusOr<int64_t> Rebase(Context& context, FileCommitter& committer,
   }
   const auto responses = committer.Commit(std::move(commits));
   if (responses.ok()) return responses->front().version().version();
-  const absl::Status& status = responses.status();
-  // DATA_LOSS and RESOURCE_EXHAUSTED also mean that nothing was written. Make them refusals, so
-  // that AnswerWithoutRebase answers with the failed requirement, which the engine retries.
-  return absl::IsDataLoss(status) || absl::IsResourceExhausted(status) ? Invalid(status.message())
-                                                                       : status;
+  return AsRefusal(responses.status());
 }
 
 }  // namespace firn::catalog

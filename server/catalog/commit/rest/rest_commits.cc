@@ -52,9 +52,10 @@ absl::StatusOr<RestCommits::Files> RestCommits::CommitUnlessResent(
   is_resend = earlier.has_value();
   if (earlier) return *std::move(earlier);
 
-  const std::optional<MainSnapshotCommit> main =
-      changes.size() == 1 ? MainSnapshotCommit::Of(changes.front().commit) : std::nullopt;
-  absl::StatusOr<Files> result = main ? ApplyOrRebase(request, *main) : updates_.Apply(request);
+  const std::optional<SnapshotCommit> added =
+      changes.size() == 1 ? SnapshotCommit::Of(changes.front().commit) : std::nullopt;
+  absl::StatusOr<Files> result =
+      added && added->is_on_main() ? ApplyOrRebase(request, *added) : updates_.Apply(request);
   if (!IsRefusal(result.status())) return result;
   if (absl::IsAborted(result.status())) GiveTurnsToLosers(request);
 
@@ -66,19 +67,19 @@ absl::StatusOr<RestCommits::Files> RestCommits::CommitUnlessResent(
   return AsFailedRequirement(RecordRestRefusal(context_, result.status(), request));
 }
 
-// Applies the commit if `main` is where it expects, and rebases it if not.
+// Applies the commit if it is up to date, and rebases it if not.
 absl::StatusOr<RestCommits::Files> RestCommits::ApplyOrRebase(RestRequest& request,
-                                                              const MainSnapshotCommit& main) {
+                                                              const SnapshotCommit& main) {
   ASSIGN_OR_RETURN(const TableState* table, request.tables().front().state());
   if (!RebasesCommits(context_.definitions, *table)) return updates_.Apply(request);
 
-  if (!main.HasMainMoved(table->head())) {
+  if (!IsOutdated(main, table->head())) {
     absl::StatusOr<Files> applied = updates_.Apply(request);
     if (!IsRefusal(applied.status())) return applied;
     RETURN_IF_ERROR(request.Open(context_));
     ASSIGN_OR_RETURN(table, request.tables().front().state());
-    // The refusal stands, unless its cause is that another commit has just moved `main`.
-    if (!absl::IsAborted(applied.status()) || !main.HasMainMoved(table->head())) {
+    // The refusal stands, unless its cause is that another commit has just outdated it.
+    if (!absl::IsAborted(applied.status()) || !IsOutdated(main, table->head())) {
       turns_.End(*table, main.snapshot->id);
       return applied;
     }
@@ -86,7 +87,8 @@ absl::StatusOr<RestCommits::Files> RestCommits::ApplyOrRebase(RestRequest& reque
 
   // A turn blocks all file commits, and so would block the rebase of its own snapshot.
   turns_.End(*table, main.snapshot->id);
-  const absl::StatusOr<int64_t> version = Rebase(context_, file_committer_, request, main);
+  const absl::StatusOr<int64_t> version =
+      Rebase(context_, indexer_, file_committer_, request, main);
   const absl::Status& rebased = version.status();
   // Do not report a duplicate file as a conflict: the engine might then delete the file, which is
   // live in the table.

@@ -15,10 +15,11 @@ class RestCommits {
   RestCommits(Context& context, Indexer& indexer, Publisher& publisher, Reservations& reservations,
               FileCommitter& file_committer, PointerCommitter& pointer_committer)
       : context_(context),
+        indexer_(indexer),
         publisher_(publisher),
         file_committer_(file_committer),
         turns_(context, reservations),
-        updates_(context, indexer, pointer_committer, turns_) {}
+        updates_(context, indexer, publisher, pointer_committer, turns_) {}
 
   // Applies all of `changes` or none, and returns the metadata of each table. Changes that are
   // recognized as a resend write nothing.
@@ -38,11 +39,12 @@ class RestCommits {
 
   absl::StatusOr<Files> CommitUnlessResent(const std::vector<TableChange>& changes,
                                            const Caller& caller, bool& is_resend);
-  absl::StatusOr<Files> ApplyOrRebase(RestRequest& request, const MainSnapshotCommit& main);
+  absl::StatusOr<Files> ApplyOrRebase(RestRequest& request, const SnapshotCommit& main);
   absl::StatusOr<Files> AnswerWithoutRebase(RestRequest& request, const absl::Status& rebase);
   void GiveTurnsToLosers(const RestRequest& request);
 
   Context& context_;
+  Indexer& indexer_;
   Publisher& publisher_;
   FileCommitter& file_committer_;
   Turns turns_;

@@ -34,10 +34,11 @@ absl::StatusOr<std::vector<MetadataFile>> RestUpdates::Apply(const RestRequest& 
     commit.tables.push_back({uuid, TurnSnapshotOf(named.change->commit), &*named.opened});
   }
 
+  BranchRebase rebase(context_, publisher_.manifest_contents());
   const auto plan_all = [&](const TableStates& tables) -> absl::StatusOr<PointerUpdates> {
     PointerUpdates updates;
     for (const RestRequest::Table& named : request.tables()) {
-      absl::StatusOr<PointerUpdate> update = Plan(request, named, tables);
+      absl::StatusOr<PointerUpdate> update = Plan(request, named, tables, rebase);
       if (!update.ok() && request.tables().size() > 1) {
         return About(named.change->name, update.status());
       }
@@ -46,16 +47,18 @@ absl::StatusOr<std::vector<MetadataFile>> RestUpdates::Apply(const RestRequest& 
     }
     return updates;
   };
-  ASSIGN_OR_RETURN(std::vector<MovedPointer> moved, committer_.Commit(commit, plan_all));
+  absl::StatusOr<std::vector<MovedPointer>> moved = committer_.Commit(commit, plan_all);
+  if (moved.ok() || MayHaveLanded(moved.status())) rebase.KeepFiles();
+  RETURN_IF_ERROR(moved.status());
   std::vector<MetadataFile> files;
-  files.reserve(moved.size());
-  for (MovedPointer& each : moved) files.push_back(std::move(each.file));
+  files.reserve(moved->size());
+  for (MovedPointer& each : *moved) files.push_back(std::move(each.file));
   return files;
 }
 
 absl::StatusOr<PointerUpdate> RestUpdates::Plan(const RestRequest& request,
                                                 const RestRequest::Table& named,
-                                                const TableStates& tables) {
+                                                const TableStates& tables, BranchRebase& rebase) {
   const iceberg::Requirements& required = named.change->commit.requirements;
   absl::StatusOr<PointerUpdate> update;
   if (required.create) {
@@ -63,7 +66,7 @@ absl::StatusOr<PointerUpdate> RestUpdates::Plan(const RestRequest& request,
   } else {
     ASSIGN_OR_RETURN(const TableState* opened, named.state());
     const TableState& table = tables.at(opened->uuid());
-    update = PlanChange(request, named, table);
+    update = PlanChange(request, named, table, rebase);
     RETURN_IF_ERROR(NameWinner(update.status(), context_.definitions, table, required));
   }
   RETURN_IF_ERROR(update.status());
@@ -75,7 +78,8 @@ absl::StatusOr<PointerUpdate> RestUpdates::Plan(const RestRequest& request,
 
 absl::StatusOr<PointerUpdate> RestUpdates::PlanChange(const RestRequest& request,
                                                       const RestRequest::Table& named,
-                                                      const TableState& table) {
+                                                      const TableState& table,
+                                                      BranchRebase& rebase) {
   const iceberg::TableCommit& commit = named.change->commit;
   PointerUpdate update{.table = &table};
   ASSIGN_OR_RETURN(update.before, context_.metadata_files.Load(table.head()));
@@ -100,10 +104,16 @@ absl::StatusOr<PointerUpdate> RestUpdates::PlanChange(const RestRequest& request
         iceberg::ErrorType::kIllegalArgument);
   }
 
+  std::optional<iceberg::TableCommit> rebased;
+  if (request.tables().size() == 1) {
+    ASSIGN_OR_RETURN(rebased, rebase.Rewrite(commit, table, base, request.caller()));
+    update.info.set_rebased(rebased.has_value());
+  }
+  const iceberg::TableCommit& applied = rebased ? *rebased : commit;
   const auto apply = [&] {
-    return commit.ApplyTo(base, update.before.location, context_.NowMs(table.head()));
+    return applied.ApplyTo(base, update.before.location, context_.NowMs(table.head()));
   };
-  if (absl::Status unmet = commit.requirements.Check(base); !unmet.ok()) {
+  if (absl::Status unmet = applied.requirements.Check(base); !unmet.ok()) {
     if (!commit_id.landed) return unmet;
     // The same commit has landed before. If applying it again changes nothing, it succeeds.
     const auto again = apply();

@@ -5,7 +5,9 @@
 
 #include "common/iceberg/metadata/race.h"
 #include "common/wire/details.h"
+#include "server/base/limits.h"
 #include "server/catalog/commit/pointer/pointer_move.h"
+#include "server/catalog/commit/rest/snapshot_commit.h"
 #include "server/catalog/refusals/recording.h"
 #include "server/catalog/refusals/refusals.h"
 #include "server/catalog/state/versions.h"
@@ -131,6 +133,9 @@ Loser LoserOf(const RestRequest::Table& named, const TableState& table, const Ca
                          count("added-delete-files"));
     info.set_removed_files(info.removed_files() + count("deleted-data-files") +
                            count("removed-delete-files"));
+  }
+  if (const auto added = SnapshotCommit::Of(commit); added && !added->is_on_main()) {
+    info.set_branch(Abbreviate(Printable(added->branch), limits::kMaxIdBytes));
   }
   for (const auto& [name, snapshot_id] : commit.requirements.refs) {
     if (name == iceberg::kMainBranch) {

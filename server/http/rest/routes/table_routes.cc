@@ -171,6 +171,7 @@ Reply Exists(Call& call) { return NoContent(call.catalog.tables().Find(call.name
 absl::StatusOr<std::vector<MetadataFile>> CommitAll(
     Call& call, const std::vector<catalog::TableChange>& changes) {
   call.caller.writer = WriterOf(call, changes);
+  call.caller.user_agent = std::string(call.request.header("user-agent"));
   return call.catalog.rest_commits().Commit(changes, call.caller);
 }
 

@@ -34,15 +34,16 @@ export async function historyView({ table, signal }) {
 }
 
 /**
- * What only some commits have: a rebase, a stream's batch, labels.
+ * What only some commits have: a branch, a rebase, a stream's batch, labels.
  * @param {Message} commit A CommitInfo.
  * @returns {string[]}
  */
-export function commitNotes({ rebased, stream, labels, source_version: source }) {
+export function commitNotes({ branch, rebased, stream, labels, source_version: source }) {
   const notes = Object.entries(labels).map(([key, value]) => `${key}=${value}`);
   const batch = stream && `${stream.app_id} batch ${stream.batch}`;
   const from = Number(source) > 0 && `from v${source}`;
-  return [rebased && "rebased", from, batch, ...notes.sort()].filter(Boolean);
+  const where = branch && `branch ${branch}`;
+  return [where, rebased && "rebased", from, batch, ...notes.sort()].filter(Boolean);
 }
 
 // A snapshot that holds later commits too is not shown, as people roll back to what they see.
