@@ -1,4 +1,4 @@
-"""Iceberg's Java library, from the Maven project in tests/interop/java."""
+"""Iceberg's Java library, from the Maven project in tests/interop/java, and Firn's plug-in."""
 
 import functools
 import json
@@ -11,13 +11,16 @@ from contract import ROOT
 from tables import short
 
 PROJECT = ROOT / "tests" / "interop" / "java"
+CLIENT = ROOT / "client" / "java"
+PLUGIN = "firn.iceberg.FirnCatalog"
+STOCK = "org.apache.iceberg.rest.RESTCatalog"
 BUILD = ROOT / "build" / "java"
 CACHE = Path(os.environ.get("FIRN_CACHE", Path.home() / ".cache" / "firn"))
 
 
-def maven(*arguments):
+def maven(*arguments, project=PROJECT):
     command = ["mvn", "--batch-mode", "--quiet", *arguments]
-    result = subprocess.run(command, cwd=PROJECT, capture_output=True, text=True, check=False)
+    result = subprocess.run(command, cwd=project, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stdout[-20_000:] + result.stderr
 
 
@@ -30,12 +33,24 @@ def download(group, name, version, kind="jar"):
     return file
 
 
-def junit(name, server, folder):
+@functools.cache
+def plugin_jar():
+    """Builds client/java, unless its jar is newer than all that goes into it."""
+    inputs = [CLIENT / "pom.xml", *CLIENT.glob("src/**/*"), *ROOT.glob("proto/**/*")]
+    built = list(CLIENT.glob("target/firn-iceberg-runtime*.jar"))
+    if not built or built[0].stat().st_mtime < max(file.stat().st_mtime for file in inputs):
+        maven("package", project=CLIENT)
+    (jar,) = CLIENT.glob("target/firn-iceberg-runtime*.jar")
+    return jar
+
+
+def junit(name, server, folder, catalog=STOCK):
     """Runs a test class against the server, and returns how many of its tests ran and the names
     of those that did not. Tests that choose a location take one in `folder`."""
     uri = folder.as_uri().replace("file://", "file:")  # As Java spells it.
-    options = f"-Dfirn.uri={server.rest.uri} -Dfirn.folder={uri}"
-    maven("test", f"-Dtest={name}", f"-DargLine={options}")
+    options = f"-Dfirn.uri={server.rest.uri} -Dfirn.folder={uri} -Dfirn.catalog={catalog}"
+    jar = f"-Dmaven.test.additionalClasspath={plugin_jar()}"
+    maven("test", f"-Dtest={name}", f"-DargLine={options}", jar)
     report = ElementTree.parse(BUILD / "surefire-reports" / f"TEST-firn.{name}.xml")
     cases = report.findall("testcase")
     skipped = {case.get("name") for case in cases if case.find("skipped") is not None}
@@ -47,18 +62,23 @@ def _compile():
     """Returns the class path."""
     listing = BUILD / "classpath"
     maven("test-compile", "dependency:build-classpath", f"-Dmdep.outputFile={listing}")
-    return f"{BUILD / 'test-classes'}:{listing.read_text()}"
+    return f"{BUILD / 'test-classes'}:{listing.read_text()}:{plugin_jar()}"
 
 
 class Driver:
     """Driver.java, on the REST catalog at `uri`. A `table` of None is one of the library's own.
-    With `release`, it runs on that older release of the library's core, only for expiry on disk."""
+    With `release`, it runs on that older release of the library's core, which cannot read rows.
+    `properties` are the catalog's."""
 
-    def __init__(self, uri=None, *jvm_flags, main="Driver", release=None):
+    def __init__(
+        self, uri=None, *jvm_flags, main="Driver", release=None, catalog=STOCK, properties=None
+    ):
         parts = ("api", "core") if release else ()
         older = [download("org.apache.iceberg", f"iceberg-{part}", release) for part in parts]
         options = ["-cp", ":".join([*map(str, older), _compile()])]
-        command = ["java", *jvm_flags, *options, f"-Dfirn.uri={uri}", f"firn.{main}"]
+        options += [f"-Dfirn.uri={uri}", f"-Dfirn.catalog={catalog}"]
+        options += [f"-Dcatalog.{key}={value}" for key, value in (properties or {}).items()]
+        command = ["java", *jvm_flags, *options, f"firn.{main}"]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         self.process = subprocess.Popen(command, text=True, **pipes)
 

@@ -8,8 +8,9 @@ namespace firn::http::rest {
 namespace {
 
 // The snapshot summary keys in which engines name their job, most informative first.
-constexpr std::array kSummaryKeys = {"app-name", "spark.app.id", "flink.job-id",
-                                     "app-id",   "trino_user",   "engine-name"};
+constexpr std::array kSummaryKeys = {
+    "app-name", "spark.app.id", "flink.job-id", "kafka.connect.task-id",
+    "app-id",   "trino_user",   "engine-name"};
 
 absl::string_view FindName(const Call& call, const std::vector<catalog::TableChange>& changes) {
   if (const absl::string_view given = call.request.header("x-firn-writer"); !given.empty()) {

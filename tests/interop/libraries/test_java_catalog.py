@@ -2,14 +2,15 @@
 
 import pytest
 
-from java import junit
+from java import PLUGIN, STOCK, junit
 
 pytestmark = pytest.mark.timeout(900)
 
 
 @pytest.fixture
 def run(start_server, elsewhere):
-    return lambda name: junit(name, start_server("--allow-location", elsewhere), elsewhere)
+    server = start_server("--allow-location", elsewhere)
+    return lambda name, catalog=STOCK: junit(name, server, elsewhere, catalog)
 
 
 def excluded(skipped):
@@ -17,8 +18,9 @@ def excluded(skipped):
     return {name for name in skipped if "EmptyNamespace" not in name}
 
 
-def test_tables(run):
-    ran, skipped = run("TableCatalogTest")
+@pytest.mark.parametrize("catalog", [STOCK, PLUGIN])
+def test_tables(run, catalog):
+    ran, skipped = run("TableCatalogTest", catalog)
     assert ran >= 100
     assert excluded(skipped) == {"testLoadTableWithMissingMetadataFile(Path)"}
 
