@@ -323,9 +323,12 @@ void ConflictChecker::CheckPredicate(const ConcurrentCommit& concurrent) {
            PathsWhere(concurrent.added, matching_data));
   }
   if (!lookup_->checks_deleted_rows) return;
+  // No other rule keeps an update by key from bringing a deleted row back.
+  const bool updates_by_key = !lookup_->only_deletes && !lookup_->equality_deletes.empty();
+  const Waivers waivers = updates_by_key ? Waivers() : change_->waivers;
   Paths hit;
-  if (!change_->waivers.removed_files) hit = PathsWhere(concurrent.removed, matching_data);
-  if (!change_->waivers.deleted_rows) {
+  if (!waivers.removed_files) hit = PathsWhere(concurrent.removed, matching_data);
+  if (!waivers.deleted_rows) {
     for (const DataFile* file : MatchingDeletes(filter_, concurrent)) hit.push_back(file->path);
   }
   Report(Rule::kReadRowsDeleted, concurrent.version,

@@ -1,16 +1,15 @@
 #include "server/catalog/commit/rest/branch_rebase.h"
 
 #include <algorithm>
-#include <set>
 
 #include "common/iceberg/metadata/snapshot_summary.h"
-#include "common/iceberg/values/partition_key.h"
 #include "common/util/arithmetic.h"
 #include "common/util/status.h"
 #include "server/catalog/metadata/manifests.h"
 #include "server/catalog/publisher/snapshot_writer.h"
 #include "server/catalog/request/content_files.h"
 #include "server/catalog/request/engine_stream_ids.h"
+#include "server/catalog/request/presumed_overwrite.h"
 #include "server/catalog/request/properties.h"
 #include "server/conflict/conflict_checker.h"
 
@@ -52,27 +51,26 @@ absl::Status CheckFilesFit(const Snapshot& snapshot, const std::vector<DataFile>
   return reason ? Invalid("a commit ", *reason) : absl::OkStatus();
 }
 
-// Fails if the branch has gained files in a partition of `added` that was empty at `parent`.
-absl::Status CheckEmptyPartitions(const warehouse::Warehouse& files, const TableDefinition& table,
-                                  const std::vector<DataFile>& added, const Snapshot& parent,
-                                  const Snapshot& head) {
-  std::set<std::string> own;
-  for (const DataFile& file : added) own.insert(PartitionKey(file));
-  ASSIGN_OR_RETURN(const SnapshotChange since, ReadSnapshotChange(files, table, &parent, head));
-  std::set<std::string> shared;
-  for (const DataFile& file : since.added) {
-    if (own.contains(PartitionKey(file))) shared.insert(PartitionKey(file));
-  }
-  ASSIGN_OR_RETURN(const auto manifests, ListManifests(files, table, ManifestSourceOf(&parent)));
-  for (size_t i = 0; i < manifests.size() && !shared.empty(); ++i) {
+// Fails if the append may be an overwrite of rows that the branch has gained since `parent`.
+absl::Status CheckIsNoOverwrite(const warehouse::Warehouse& files, const TableDefinition& table,
+                                const std::vector<DataFile>& added, const Snapshot* parent,
+                                const Snapshot& head) {
+  PresumedOverwrite overwrite(added, table, parent != nullptr);
+  ASSIGN_OR_RETURN(const SnapshotChange since, ReadSnapshotChange(files, table, parent, head));
+  const auto overlaps = [&] {
+    return std::ranges::any_of(since.added, [&](const DataFile& file) {
+      return file.is_data() && overwrite.MightMatch(file);
+    });
+  };
+  ASSIGN_OR_RETURN(const auto manifests, ListManifests(files, table, ManifestSourceOf(parent)));
+  for (size_t i = 0; i < manifests.size() && overlaps(); ++i) {
     RETURN_IF_ERROR(ForEachLiveEntry(files, table, {&manifests[i], 1},
                                      [&](const iceberg::ManifestEntry& entry, const auto&) {
-                                       if (entry.file.is_data())
-                                         shared.erase(PartitionKey(entry.file));
+                                       if (entry.file.is_data()) overwrite.RuleOut(entry.file);
                                        return absl::OkStatus();
                                      }));
   }
-  return shared.empty() ? absl::OkStatus() : Invalid("it may be an overwrite of empty partitions");
+  return overlaps() ? Invalid("it may be an overwrite that matched no row") : absl::OkStatus();
 }
 
 // Fails unless the append may follow the snapshots that its branch has gained since its `parent`.
@@ -91,8 +89,8 @@ absl::Status CheckCanFollow(const warehouse::Warehouse& files, const TableMetada
   switch (PresumeRead(snapshot, change, table.definition, caller)) {
     case PresumedRead::kNothing:
       return absl::OkStatus();
-    case PresumedRead::kEmptyPartitions:
-      return CheckEmptyPartitions(files, table.definition, change.added, *parent, head);
+    case PresumedRead::kNewRows:
+      return CheckIsNoOverwrite(files, table.definition, change.added, parent, head);
     case PresumedRead::kEverything:
       break;
   }

@@ -2,15 +2,14 @@
 
 #include <algorithm>
 #include <memory>
-#include <set>
 
 #include "common/iceberg/metadata/snapshot_summary.h"
-#include "common/wire/value.h"
 #include "server/catalog/commit/pointer/pointer_move.h"
 #include "server/catalog/commit/rest/snapshot_change.h"
 #include "server/catalog/file_index/file_index.h"
 #include "server/catalog/request/content_files.h"
 #include "server/catalog/request/engine_stream_ids.h"
+#include "server/catalog/request/presumed_overwrite.h"
 
 namespace firn::catalog {
 namespace {
@@ -52,44 +51,21 @@ absl::Status ClearInheritedNumbers(const Snapshot& snapshot, int64_t parents_num
   return absl::OkStatus();
 }
 
-// Adds to `any` a predicate for the rows of the file's partition.
-void AddPartitionOf(const DataFile& file, const iceberg::TableDefinition& table,
-                    v1::Predicate::List& any) {
-  v1::Predicate::List& all = *any.add_operands()->mutable_all_of();
-  const iceberg::PartitionSpec& spec = *table.FindSpec(file.spec_id);
-  for (size_t i = 0; i < file.partition.size(); ++i) {
-    const iceberg::PartitionField& field = spec.fields[i];
-    if (field.transform.name() == "void") continue;
-    v1::Comparison& comparison = *all.add_operands()->mutable_comparison();
-    comparison.set_field_id(field.source_id);
-    if (iceberg::IsNull(file.partition[i])) {
-      comparison.set_op(v1::Comparison::OPERATOR_IS_NULL);
-    } else if (iceberg::IsNan(file.partition[i])) {
-      comparison.set_op(v1::Comparison::OPERATOR_IS_NAN);
-    } else {
-      comparison.set_op(v1::Comparison::OPERATOR_EQ);
-      comparison.set_transform(field.transform.name());
-      *comparison.add_values() = wire::ToValue(table.PartitionType(field), file.partition[i]);
-    }
-  }
-}
-
-// A predicate for those partitions of the `added` files that had no data file at version `base`.
-absl::StatusOr<v1::Predicate> EmptyPartitionsOf(const std::vector<DataFile>& added,
-                                                const iceberg::TableDefinition& definition,
-                                                const TableState& table, int64_t base) {
-  v1::Predicate predicate;
-  v1::Predicate::List& any = *predicate.mutable_any_of();
-  std::set<std::string> seen;
+// The filter that the append at version `base` would have had, if it is an overwrite of no rows.
+absl::StatusOr<v1::Predicate> PresumeFilter(const Snapshot& snapshot,
+                                            const std::vector<DataFile>& added,
+                                            const iceberg::TableDefinition& definition,
+                                            const TableState& table, int64_t base) {
   for (const DataFile& file : added) {
-    if (!seen.insert(PartitionKey(file)).second) continue;
     RETURN_IF_ERROR(CheckDataFile(file, definition, definition.schema()));
-    bool is_empty = true;
-    RETURN_IF_ERROR(file_index::InPartition(table, PartitionKey(file), /*data=*/true, base,
-                                            [&](const DataFile&) { return is_empty = false; }));
-    if (is_empty) AddPartitionOf(file, definition, any);
   }
-  return predicate;
+  PresumedOverwrite overwrite(added, definition, snapshot.parent_id.has_value());
+  for (const std::string& partition : overwrite.Partitions()) {
+    RETURN_IF_ERROR(
+        file_index::InPartition(table, partition, /*data=*/true, base,
+                                [&](const DataFile& file) { return overwrite.RuleOut(file); }));
+  }
+  return overwrite.ToPredicate();
 }
 
 // The result points into `files` and `predicate`, which is for the rows that the engine `read`.
@@ -194,8 +170,8 @@ absl::StatusOr<int64_t> Rebase(Context& context, Indexer& indexer, FileCommitter
   const PresumedRead read = PresumeRead(snapshot, *files, definition, request.caller());
   v1::Predicate predicate;
   predicate.set_constant(read == PresumedRead::kEverything);
-  if (read == PresumedRead::kEmptyPartitions) {
-    ASSIGN_OR_RETURN(predicate, EmptyPartitionsOf(files->added, definition, *indexed, base));
+  if (read == PresumedRead::kNewRows) {
+    ASSIGN_OR_RETURN(predicate, PresumeFilter(snapshot, files->added, definition, *indexed, base));
   }
 
   std::vector<FileCommit> commits(1);

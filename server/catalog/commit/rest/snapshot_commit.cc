@@ -102,11 +102,8 @@ PresumedRead PresumeRead(const Snapshot& snapshot, const SnapshotChange& files,
   if (IsFromUncheckedStream(snapshot)) return PresumedRead::kNothing;
   if (snapshot.operation() != "append") return PresumedRead::kEverything;
   if (HasBlindAppends(table)) return PresumedRead::kNothing;
-  if (!IsPyIcebergThatRetries(caller.user_agent, table)) return PresumedRead::kEverything;
-  const bool is_partitioned = std::ranges::any_of(
-      files.added, [](const iceberg::DataFile& file) { return !file.partition.empty(); });
-  return snapshot.parent_id && is_partitioned ? PresumedRead::kEmptyPartitions
-                                              : PresumedRead::kNothing;
+  return IsPyIcebergThatRetries(caller.user_agent, table) ? PresumedRead::kNewRows
+                                                          : PresumedRead::kEverything;
 }
 
 }  // namespace firn::catalog

@@ -32,9 +32,8 @@ enum class PresumedRead : uint8_t {
   // After a 409, the writer would commit the same files again unchecked. So would one whose table
   // has `firn.commit.blind-appends`, as far as its owner cares.
   kNothing,
-  // Only those partitions of its files that were empty. PyIceberg commits an overwrite of empty
-  // partitions as a plain append, but does check that one when it retries.
-  kEmptyPartitions,
+  // Only rows that the table did not have; see request/presumed_overwrite.h.
+  kNewRows,
   kEverything,
 };
 

@@ -69,6 +69,7 @@ final class Committer {
     try {
       response = stream == null ? send(request) : commitStream(write, stream, request);
     } catch (ConflictException refusal) {
+      operations.noteCommit(); // Or a job that is run again would read the same snapshot.
       throw toFailure(refusal);
     }
     if (response != null && reportsCommits) {

@@ -25,7 +25,7 @@ final class LazyOperations extends ForwardingOperations {
     super(rest);
   }
 
-  /** Call after a gRPC commit that has, or may have, been applied. */
+  /** Call after a gRPC commit, whatever its outcome. A conflict too means that the table moved. */
   void noteCommit() {
     commits.incrementAndGet();
   }
