@@ -13,15 +13,21 @@ using google::protobuf::Reflection;
 // path of `message`.
 absl::Status Check(const Message& message);
 
-absl::Status CheckField(const Message& message, const Reflection& reflection,
-                        const FieldDescriptor* field) {
-  if (field->cpp_type() == FieldDescriptor::CPPTYPE_ENUM) {
-    const int value = reflection.GetEnumValue(message, field);
-    if (value == 0 || field->enum_type()->FindValueByNumber(value) != nullptr) {
-      return absl::OkStatus();
+absl::Status CheckEnum(const Message& message, const Reflection& reflection,
+                       const FieldDescriptor* field) {
+  const int count = field->is_repeated() ? reflection.FieldSize(message, field) : 1;
+  for (int i = 0; i < count; ++i) {
+    const int value = field->is_repeated() ? reflection.GetRepeatedEnumValue(message, field, i)
+                                           : reflection.GetEnumValue(message, field);
+    if (value != 0 && field->enum_type()->FindValueByNumber(value) == nullptr) {
+      return Invalid(" has the unknown value ", value);
     }
-    return Invalid(" has the unknown value ", value);
   }
+  return absl::OkStatus();
+}
+
+absl::Status CheckNested(const Message& message, const Reflection& reflection,
+                         const FieldDescriptor* field) {
   if (!field->is_repeated()) {
     return reflection.HasField(message, field) ? Check(reflection.GetMessage(message, field))
                                                : absl::OkStatus();
@@ -41,12 +47,12 @@ absl::Status Check(const Message& message) {
   const google::protobuf::Descriptor& descriptor = *message.GetDescriptor();
   for (int i = 0; i < descriptor.field_count(); ++i) {
     const FieldDescriptor* field = descriptor.field(i);
-    const bool is_enum =
-        field->cpp_type() == FieldDescriptor::CPPTYPE_ENUM && !field->is_repeated();
+    const bool is_enum = field->cpp_type() == FieldDescriptor::CPPTYPE_ENUM;
     const bool is_message =
         field->cpp_type() == FieldDescriptor::CPPTYPE_MESSAGE && !field->is_map();
     if (!is_enum && !is_message) continue;
-    const absl::Status status = CheckField(message, reflection, field);
+    const absl::Status status =
+        is_enum ? CheckEnum(message, reflection, field) : CheckNested(message, reflection, field);
     if (!status.ok()) return Invalid(".", field->name(), status.message());
   }
   return absl::OkStatus();

@@ -8,16 +8,18 @@ from functools import partial
 
 from chart import chart
 from suites import SUITES
-from targets import PUBLISHING_TARGETS, TARGETS, stock_table, targets_table
+from targets import ENGINE_TARGETS, PUBLISHING_TARGETS, TARGETS, stock_table, targets_table
 
 from contract import ROOT
 
 RESULTS = ROOT / "build" / "bench.json"
 DOCS = ROOT / "docs"
 PUBLISHING_SUITES = ("mixed", "upserts", "poller")
+OWN_TABLE_SUITES = {"engines", "stock", *PUBLISHING_SUITES}
 # The tables of docs/performance.md, by their marks, with the suites that each needs.
 TABLES = {
-    "targets": (SUITES.keys() - {"stock", *PUBLISHING_SUITES}, partial(targets_table, TARGETS)),
+    "targets": (SUITES.keys() - OWN_TABLE_SUITES, partial(targets_table, TARGETS)),
+    "engines": (["engines"], partial(targets_table, ENGINE_TARGETS)),
     "publishing": (PUBLISHING_SUITES, partial(targets_table, PUBLISHING_TARGETS)),
     "stock": (["stock"], stock_table),
 }
@@ -40,7 +42,7 @@ def parse():
     add("--suites", nargs="*", choices=SUITES, default=list(SUITES), help="which to run")
     add("--seconds", type=positive(float), default=5, help="of a measurement")
     add("--rounds", type=positive(int), default=5, help="of most suites")
-    add("--stock-rounds", type=positive(int), default=3, help="of the suite of stock clients")
+    add("--stock-rounds", type=positive(int), default=3, help="of the suites `stock` and `engines`")
     add("--soak-rounds", type=positive(int), default=1, help="of the soak")
     add("--soak-minutes", type=positive(int), default=10, help="its length")
     add("--mixed-rounds", type=positive(int), default=3, help="of the suite `mixed`")

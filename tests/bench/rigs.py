@@ -17,6 +17,7 @@ from server import Server
 from stock import first_ids, java_appenders
 from tables import fresh_name
 
+BLIND_APPENDS = {"firn.commit.blind-appends": "true"}
 SWAP = r"""
 SELECT version FROM pointer \gset
 UPDATE pointer SET version = version + 1, location = repeat('x', 150) WHERE version = :version;
@@ -121,8 +122,8 @@ def database():
         yield Database(server, folder)
 
 
-def new_table(settings):
+def new_table(settings, properties=BLIND_APPENDS):
     catalog = load_catalog("lake", **settings)
     catalog.create_namespace_if_not_exists("bench")
-    columns, properties = pa.schema([("id", pa.int64())]), {"firn.commit.blind-appends": "true"}
+    columns = pa.schema([("id", pa.int64())])
     return catalog.create_table(f"bench.{fresh_name()}", columns, properties=properties)

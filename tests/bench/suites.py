@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import rigs
 from publishing import mixed, poller, upserts
 
-from java import Driver
+from java import PLUGIN, Driver
 from s3 import Minio, S3Proxy
 from stock import first_ids, java_appenders, python_appenders
 
@@ -146,9 +146,9 @@ def replicas(options):
             yield figures
 
 
-def stock_run(client, settings, java, writers, seconds):
+def stock_run(client, settings, java, writers, seconds, properties=rigs.BLIND_APPENDS):
     """On a new table, which must end with just the rows that were committed."""
-    table = rigs.new_table(settings["PyIceberg"])
+    table = rigs.new_table(settings["PyIceberg"], properties)
     request = (settings[client], ".".join(table.name()), first_ids(writers))
     if client == "Java":
         run = java_appenders(java, *request, seconds=seconds)
@@ -183,11 +183,43 @@ def stock(options):
             }
 
 
+def named_files_run(settings, java, seconds):
+    """32 Java appenders on a default table. The time includes publishing what they commit."""
+    table = rigs.new_table(settings["PyIceberg"], {})
+    request = (settings["Java"], ".".join(table.name()), first_ids(32))
+    run = java_appenders(java, *request, seconds=seconds, made_up_files=True)
+    start = time.monotonic()
+    assert int(table.refresh().current_snapshot().summary["total-records"]) == len(run["ids"])
+    rate = len(run["ids"]) / (run["seconds"] + time.monotonic() - start)
+    return {"rate": rate, "failed": run["failed"]}
+
+
+def engines(options):
+    seconds = options.seconds * 2
+    with rigs.database() as database, Driver() as java, rigs.firn() as server:
+        stock_client = {"type": "rest", "uri": server.rest.uri}
+        plugin = {"catalog-impl": PLUGIN, "uri": server.rest.uri, "io-impl": PLAIN_FILES}
+        ours = {"PyIceberg": stock_client, "Java": plugin}
+        theirs = {"PyIceberg": database.sql, "Java": database.jdbc | {"io-impl": PLAIN_FILES}}
+        for settings in (ours, theirs):
+            named_files_run(settings, java, 2 * JVM_WARM_UP_SECONDS)
+        for _ in range(options.stock_rounds):
+            runs = {
+                "plug-in": named_files_run(ours, java, seconds),
+                "jdbc": named_files_run(theirs, java, seconds),
+                "plug-in rows": stock_run("Java", ours, java, 32, seconds / 2, {}),
+                "jdbc rows": stock_run("Java", theirs, java, 32, seconds / 2, {}),
+                "python default": stock_run("PyIceberg", ours, java, 8, seconds, {}),
+                "python blind": stock_run("PyIceberg", ours, java, 8, seconds),
+            }
+            yield {f"{side} {name}": run[name] for side, run in runs.items() for name in run}
+
+
 SUITES = {
     suite.__name__: suite
     for suites in (
         (commits, tables, rest, files, behind, catalog, s3, replicas, soak, stock),
-        (mixed, upserts, poller),
+        (engines, mixed, upserts, poller),
     )
     for suite in suites
 }

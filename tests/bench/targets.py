@@ -99,6 +99,21 @@ TARGETS = [
     ("Two replicas, against one", "replicas 2", "replicas 1", "/s", None, None),
 ]
 
+ENGINE_TARGETS = [
+    ("32 Java appenders: the plug-in, against JDBC", "plug-in rate", "jdbc rate", "/s", ge, 100),
+    ("The same: failed jobs with the plug-in", "plug-in failed", None, "", le, 0),
+    ("The same, writing Parquet files", "plug-in rows rate", "jdbc rows rate", "/s", None, None),
+    (
+        "8 PyIceberg appenders: a default table, against blind appends",
+        "python default rate",
+        "python blind rate",
+        "/s",
+        ge,
+        0.9,
+    ),
+    ("The same: retries on the default table", "python default retries", None, "", le, 0),
+]
+
 PUBLISHING_TARGETS = [
     *(
         row

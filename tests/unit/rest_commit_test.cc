@@ -43,7 +43,8 @@ class RestCommitTest : public testing::Test {
 
   MetadataFile Load() { return Must(catalog_->tables().Load(NewTable().table())); }
 
-  // An engine's append to the branch as it is now.
+  // An engine's write to the branch as it is now: an append to `main`, or else an overwrite, which
+  // is never rebased.
   iceberg::TableCommit Plan(int64_t snapshot_id, const std::string& branch = iceberg::kMainBranch) {
     const MetadataFile file = Load();
     const auto ref = file.metadata->refs.find(branch);
@@ -52,6 +53,7 @@ class RestCommitTest : public testing::Test {
                                           : nullptr;
     return Engine(*warehouse_, *file.metadata)
         .Write(parent, {.snapshot_id = snapshot_id,
+                        .operation = branch == iceberg::kMainBranch ? "append" : "overwrite",
                         .added = {{.path = Full(NewUuid()), .record_count = 1}},
                         .branch = branch});
   }

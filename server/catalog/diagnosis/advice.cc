@@ -15,6 +15,12 @@ constexpr char kUsePlugIn[] =
     "Give Spark, Flink or Kafka Connect Firn's plug-in jar. It tells the server what the job read, "
     "so that the job loses only to a real overlap.";
 
+// Whether the loser is an engine's append that may have read nothing.
+bool MayBeBlind(const records::Refusal& refusal) {
+  return IsEngine(refusal) && refusal.facts().loser().operation() == v1::OPERATION_APPEND &&
+         !refusal.is_merge();
+}
+
 // What could go wrong if the loser committed the same files again.
 const char* Harm(const v1::Refusal& facts) {
   const bool is_rewrite = facts.loser().operation() == v1::OPERATION_REWRITE;
@@ -39,7 +45,7 @@ const char* Harm(const v1::Refusal& facts) {
 }
 
 Strings ForEngineThatMayHaveReadAll(const records::Refusal& refusal) {
-  if (refusal.facts().loser().operation() == v1::OPERATION_APPEND) {
+  if (MayBeBlind(refusal)) {
     return {
         "Over REST an append looks like a MERGE that read the whole table. If no job of this table "
         "appends what depends on its rows, set firn.commit.blind-appends=true: appends then never "
@@ -118,9 +124,12 @@ bool IsOverlapPresumed(const records::Refusal& refusal) {
   const v1::Refusal& facts = refusal.facts();
   const Conflict::Code code = facts.conflict().code();
   const bool has_read_everything = IsEngine(refusal) || refusal.has_read_everything();
+  // A compaction wins by the rules only if it has removed a file that the loser names.
+  const bool may_be_by_predicate = code == Conflict::CODE_CONCURRENT_DELETE_READ &&
+                                   facts.conflict().winner().operation() != v1::OPERATION_REWRITE;
   return has_read_everything && facts.loser().operation() != v1::OPERATION_REWRITE &&
-         (code == Conflict::CODE_CONCURRENT_APPEND ||
-          code == Conflict::CODE_CONCURRENT_DELETE_READ || code == Conflict::CODE_POINTER_MOVED);
+         (code == Conflict::CODE_CONCURRENT_APPEND || may_be_by_predicate ||
+          code == Conflict::CODE_POINTER_MOVED);
 }
 
 RetryAdvice AdviseOnRetry(const records::Refusal& refusal) {
@@ -134,12 +143,11 @@ RetryAdvice AdviseOnRetry(const records::Refusal& refusal) {
             "of this commit landed. Read again before redoing the work."};
   }
   if (facts.conflict().resolution() == Conflict::RESOLUTION_REPLAN) {
-    const bool is_blind_maybe =
-        IsEngine(refusal) && facts.loser().operation() == v1::OPERATION_APPEND;
-    return {false,
-            absl::StrCat(
-                is_blind_maybe ? "Only if the append read nothing, which REST does not say. " : "",
-                Harm(facts), " Nothing was written: it is safe to read again and redo the work.")};
+    return {
+        false,
+        absl::StrCat(
+            MayBeBlind(refusal) ? "Only if the append read nothing, which REST does not say. " : "",
+            Harm(facts), " Nothing was written: it is safe to read again and redo the work.")};
   }
   if (refusal.was_checked_by_rules()) {
     return {true, "No rule found an overlap. Build new metadata from the same files."};

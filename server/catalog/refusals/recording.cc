@@ -99,6 +99,7 @@ absl::Status Record(StoreContext& context, const Loser& loser, records::Refusal&
   v1::Refusal& facts = *refusal.mutable_facts();
   facts.set_call(loser.call);
   *facts.mutable_loser() = loser.info;
+  refusal.set_is_merge(loser.is_merge);
   const std::string uuid = facts.conflict().current().table_uuid();
   ASSIGN_OR_RETURN(const TableState table, TableState::Open(context.store, uuid));
   ASSIGN_OR_RETURN(const Definition definition, context.definitions.Newest(table));

@@ -16,6 +16,7 @@ struct Loser {
   v1::CommitInfo info;
   const v1::Change* change = nullptr;  // If not null, supplies the operation and file counts.
   const v1::BaseSnapshot* base_snapshot = nullptr;  // If not null, supplies the base version.
+  bool is_merge = false;
 };
 
 Loser LoserOf(const char* call, const v1::CommitRequest& request);

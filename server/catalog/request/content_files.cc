@@ -249,8 +249,7 @@ absl::StatusOr<DataFile> ReadContentFile(const v1::ContentFile& in, const TableD
                                          std::optional<int32_t> default_spec_id) {
   const std::optional<int32_t> spec_id = in.has_spec_id() ? in.spec_id() : default_spec_id;
   if (!spec_id) {
-    return Invalid(
-        "spec_id is required without a base version, as the table has had several specs");
+    return Invalid("spec_id is required without base.version, as the table has had several specs");
   }
   DataFile file{.path = in.path(),
                 .content = FromContract<Content>(in.content()),

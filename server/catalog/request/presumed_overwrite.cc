@@ -17,6 +17,7 @@ using Operands = v1::Predicate::List;
 // These two bound the work for each commit. Past them, only whole partitions are guessed.
 constexpr size_t kMaxColumnGuesses = 256;
 constexpr int kMaxFilesOfPartition = 10'000;
+constexpr size_t kUsualBoundLength = 16;  // Iceberg's default metrics mode is truncate(16).
 
 v1::Comparison& AddComparison(Operands& all, int32_t field_id, v1::Comparison::Operator op) {
   v1::Comparison& comparison = *all.add_operands()->mutable_comparison();
@@ -51,6 +52,17 @@ bool HasBounds(const iceberg::ColumnStats& stats, const iceberg::Schema& schema)
          stats.lower_bound && stats.upper_bound;
 }
 
+// Writers cut long text short, and then raise the last character of its upper bound.
+bool MayHaveOneValue(const iceberg::ColumnStats& stats, const iceberg::Schema& schema) {
+  const std::string& lower = *stats.lower_bound;
+  std::string upper = *stats.upper_bound;
+  const iceberg::TypeId type = schema.Find(stats.field_id)->type().id;
+  const bool may_be_cut = type == iceberg::TypeId::kString || type == iceberg::TypeId::kBinary;
+  if (lower == upper || !may_be_cut || upper.size() < kUsualBoundLength) return lower == upper;
+  --upper.back();
+  return lower == upper;
+}
+
 void NarrowToBounds(const iceberg::ColumnStats& stats, v1::Predicate& predicate) {
   Operands& all = *predicate.mutable_all_of();
   AddComparison(all, stats.field_id, v1::Comparison::OPERATOR_GT_EQ)
@@ -70,7 +82,7 @@ std::pair<v1::Predicate, std::vector<v1::Predicate>> BoundsAndValuesOf(
   for (const iceberg::ColumnStats& stats : file.columns) {
     if (!HasBounds(stats, table.schema())) continue;
     NarrowToBounds(stats, bounds);
-    if (stats.lower_bound == stats.upper_bound) {
+    if (MayHaveOneValue(stats, table.schema())) {
       NarrowToBounds(stats, values.emplace_back(partition));
     }
   }

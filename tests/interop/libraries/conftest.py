@@ -1,6 +1,6 @@
 import pytest
 
-from java import Driver
+from java import PLUGIN, Driver
 from proxy import Proxy
 
 
@@ -14,4 +14,10 @@ def proxy(server):
 @pytest.fixture(scope="session")
 def java(proxy):
     with Driver(proxy.uri) as driver:
+        yield driver
+
+
+@pytest.fixture(scope="session")
+def plugin(server):
+    with Driver(server.rest.uri, catalog=PLUGIN) as driver:
         yield driver

@@ -73,6 +73,12 @@ STRICTER = {
     "Unnamed target": lambda w, x, code: code == READ and reaches_a_neighbour(w, x),
 }
 
+STRICTER_WITH_THE_PLUGIN = {
+    "Required column": STRICTER["Required column"],
+    "Key outside the filter": lambda w, x, code: code == TWICE and key_outside_the_filter(w, x),
+    "Delete beside an update": STRICTER["Delete beside an update"],
+}
+
 LOOSER = {
     "Named target": lambda w, x, reason: (
         reason.startswith(NEW_DELETES)

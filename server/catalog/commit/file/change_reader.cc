@@ -51,7 +51,9 @@ class ChangeReader {
     if (out_.schema == nullptr) {
       return Invalid("schema_id: the table has no schema ", in_.schema_id.value_or(0));
     }
-    ASSIGN_OR_RETURN(out_.predicate, ReadPredicate(in_, definition_.schema()));
+    ASSIGN_OR_RETURN(
+        out_.predicate,
+        ReadPredicate(in_, in_.may_predate_base ? *out_.schema : definition_.schema()));
     RETURN_IF_ERROR(ReadAdded());
     RETURN_IF_ERROR(ReadRemoved());
     RETURN_IF_ERROR(CheckOperation());
@@ -74,7 +76,8 @@ class ChangeReader {
  private:
   absl::Status ReadAdded() {
     std::optional<int32_t> default_spec;
-    if (base_.is_writers_base || !table_.head().has_had_several_specs()) {
+    if ((base_.is_writers_base && !in_.may_predate_base) ||
+        !table_.head().has_had_several_specs()) {
       default_spec = definition_.default_spec_id;
     }
     out_.added.reserve(in_.added_count);

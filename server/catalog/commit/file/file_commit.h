@@ -40,6 +40,8 @@ struct RequestedChange {
   const v1::Predicate* read_predicate = nullptr;
   std::vector<std::string> read_files;
 
+  // Whether the base version may have a newer schema and spec than those that the writer read.
+  bool may_predate_base = false;
   // Whether the change may have no files. An idle streaming engine commits empty checkpoints.
   bool may_be_empty = false;
   // Whether position deletes that name no data file are only for the rows of this commit, as those

@@ -84,6 +84,7 @@ absl::StatusOr<FileCommit> ToFileCommit(const v1::CommitRequest& request, const 
                     .stream_ids = EngineStreamIds(request.snapshot_properties()),
                     .caller = &caller};
   if (request.has_base_snapshot()) commit.base_snapshot = &request.base_snapshot();
+  commit.change.may_predate_base = request.has_base_snapshot();
   // An engine's stream finds its last commit by the summary, whatever the request says.
   commit.entry.set_may_share_snapshot(request.may_share_snapshot() && commit.stream_ids.empty());
   *info.mutable_labels() = request.labels();

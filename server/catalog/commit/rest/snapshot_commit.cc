@@ -92,10 +92,13 @@ absl::Status SnapshotCommit::CheckCanBeRebased(const iceberg::TableMetadata& tab
   return absl::OkStatus();
 }
 
+bool IsFromMerge(const Snapshot& snapshot) {
+  return HasKeyStartingWith(snapshot, "spark.merge-into.");
+}
+
 PresumedRead PresumeRead(const Snapshot& snapshot, const SnapshotChange& files,
                          const iceberg::TableDefinition& table, const Caller& caller) {
-  // A MERGE that matched no row is an `append`, but Spark validates it when it retries.
-  if (snapshot.operation() == "replace" || HasKeyStartingWith(snapshot, "spark.merge-into.") ||
+  if (snapshot.operation() == "replace" || IsFromMerge(snapshot) ||
       std::ranges::any_of(files.removed, &iceberg::DataFile::is_data)) {
     return PresumedRead::kEverything;
   }

@@ -27,6 +27,10 @@ struct SnapshotCommit {
   std::optional<int64_t> expected;  // Where the branch was. Unset: it did not exist.
 };
 
+// Whether the summary says that the snapshot is from a MERGE. One that matched no row is an
+// `append`, but Spark validates it when it retries.
+bool IsFromMerge(const iceberg::Snapshot& snapshot);
+
 // What the writer of a snapshot is taken to have read, as REST does not say.
 enum class PresumedRead : uint8_t {
   // After a 409, the writer would commit the same files again unchecked. So would one whose table

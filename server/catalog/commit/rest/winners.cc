@@ -129,6 +129,7 @@ Loser LoserOf(const RestRequest::Table& named, const TableState& table, const Ca
                                  INT32_MAX);
     };
     info.set_operation(OperationOf(&added->snapshot));
+    loser.is_merge = IsFromMerge(added->snapshot);
     info.set_added_files(info.added_files() + count("added-data-files") +
                          count("added-delete-files"));
     info.set_removed_files(info.removed_files() + count("deleted-data-files") +

@@ -29,7 +29,7 @@ import org.apache.iceberg.metrics.MetricsReport;
 import org.apache.iceberg.parquet.Parquet;
 import org.apache.iceberg.util.JsonUtil;
 
-/** Stock writers, a thread each, that append one row at a time with the default retries. */
+/** Writers, a thread each, that append one row at a time with the default retries. */
 final class Appenders {
   private static final int DEFAULT_RETRIES = 4;
 
@@ -52,7 +52,10 @@ final class Appenders {
     long deadline = start + (long) (request.get("seconds").asDouble() * 1e9);
     for (JsonNode firstId : request.get("first_ids")) {
       BaseTable loaded = (BaseTable) catalog.loadTable(name);
-      Table table = new BaseTable(loaded.operations(), loaded.name(), this::count);
+      // The plug-in's table must stay as it is. It makes one attempt.
+      Table table = loaded.getClass() == BaseTable.class ? new BaseTable(loaded.operations(),
+                                                                         loaded.name(), this::count)
+                                                         : loaded;
       writers.add(pool.submit(() -> write(table, firstId.asLong(), deadline)));
     }
     for (Future<?> writer : writers) writer.get();

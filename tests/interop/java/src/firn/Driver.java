@@ -26,11 +26,13 @@ import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.data.IcebergGenerics;
 import org.apache.iceberg.data.Record;
+import org.apache.iceberg.exceptions.CleanableFailure;
 import org.apache.iceberg.exceptions.ValidationException;
 import org.apache.iceberg.inmemory.InMemoryCatalog;
 import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.relocated.com.google.common.util.concurrent.MoreExecutors;
 import org.apache.iceberg.util.JsonUtil;
+import org.apache.iceberg.util.SerializationUtil;
 import org.apache.iceberg.util.SnapshotUtil;
 
 /** Iceberg's Java library for Python tests: a request on each line of input, and an answer. */
@@ -39,6 +41,7 @@ final class Driver {
 
   private Catalog firn; // Connected when it is first needed.
   private final Map<String, PendingUpdate<?>> begun = new HashMap<>();
+  private final Map<String, Table> held = new HashMap<>(); // These are not loaded again.
   private Table own; // With no Firn behind it.
 
   public static void main(String[] arguments) throws Exception {
@@ -59,6 +62,13 @@ final class Driver {
         begun.put(request.get("as").asText(), Writes.begin(table(request), request.get("write")))
             == null;
       case "commit" -> commit(begun.remove(request.get("as").asText()));
+      case "outcome" -> outcome(begun.get(request.get("as").asText()));
+      case "hold" -> held.put(request.get("table").asText(), load(request)) == null;
+      case "serialize" ->
+        SerializationUtil
+            .<Table>deserializeFromBytes(SerializationUtil.serializeToBytes(table(request)))
+            .currentSnapshot()
+            .snapshotId();
       case "append" -> new Appenders(request).run();
       case "serve" -> ReferenceServer.start(JsonUtil.getStringMap("catalog", request));
       case "expire" -> expire(table(request), request.path("before_ms").asLong(Long.MAX_VALUE));
@@ -74,10 +84,17 @@ final class Driver {
   }
 
   private Table table(JsonNode request) {
-    if (!request.hasNonNull("table"))
+    if (!request.hasNonNull("table")) {
       return own;
-    if (firn == null)
+    }
+    Table table = held.get(request.get("table").asText());
+    return table != null ? table : load(request);
+  }
+
+  private Table load(JsonNode request) {
+    if (firn == null) {
       firn = Firn.connect("firn", Map.of());
+    }
     return firn.loadTable(TableIdentifier.parse(request.get("table").asText()));
   }
 
@@ -103,6 +120,17 @@ final class Driver {
       return "OK";
     } catch (ValidationException | IllegalArgumentException refusal) {
       return refusal.getMessage();
+    }
+  }
+
+  /** "OK"; or the exception, marked if engines would then delete the write's files. */
+  private static String outcome(PendingUpdate<?> update) {
+    try {
+      update.commit();
+      return "OK";
+    } catch (RuntimeException failure) {
+      return (failure instanceof CleanableFailure ? "cleanable " : "")
+          + failure.getClass().getSimpleName() + ": " + failure.getMessage();
     }
   }
 

@@ -2,6 +2,7 @@ package firn;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import java.util.function.Consumer;
+import java.util.stream.StreamSupport;
 import org.apache.iceberg.ContentFile;
 import org.apache.iceberg.ContentFileParser;
 import org.apache.iceberg.DataFile;
@@ -11,7 +12,9 @@ import org.apache.iceberg.PendingUpdate;
 import org.apache.iceberg.RewriteFiles;
 import org.apache.iceberg.RowDelta;
 import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.SnapshotUpdate;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.Transaction;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.ExpressionParser;
 import org.apache.iceberg.types.Types;
@@ -33,12 +36,31 @@ final class Writes {
   private Writes(Table table, JsonNode write) {
     this.table = table;
     this.write = write;
-    this.base = table.currentSnapshot();
+    // A stream's writes read nothing.
+    this.base = write.has("summary") ? null : table.currentSnapshot();
     this.filter = ExpressionParser.fromJson(write.get("where").toString(), table.schema());
     this.serializable = write.get("serializable").asBoolean();
   }
 
   static PendingUpdate<?> begin(Table table, JsonNode write) {
+    PendingUpdate<?> update = beginKind(table, write);
+    if (write.has("summary")) {
+      JsonUtil.getStringMap("summary", write).forEach(((SnapshotUpdate<?>) update)::set);
+    }
+    if (write.has("branch")) {
+      ((SnapshotUpdate<?>) update).toBranch(write.get("branch").asText());
+    }
+    if (write.has("unless_key")) { // As Kafka Connect looks for offsets that it has not seen.
+      String key = write.get("unless_key").asText();
+      ((SnapshotUpdate<?>) update)
+          .validateWith(ancestors
+                        -> StreamSupport.stream(ancestors.spliterator(), false)
+                               .noneMatch(snapshot -> snapshot.summary().containsKey(key)));
+    }
+    return update;
+  }
+
+  private static PendingUpdate<?> beginKind(Table table, JsonNode write) {
     Writes writes = new Writes(table, write);
     return switch (write.get("kind").asText()) {
       case "append" -> writes.append();
@@ -52,13 +74,32 @@ final class Writes {
       case "upsert" -> writes.rowDelta();
       case "compaction", "merge of deletes" -> writes.rewrite();
       case "add column" -> table.updateSchema().addColumn("note", Types.StringType.get());
-      case "require column" ->
-        table.updateSchema().allowIncompatibleChanges().requireColumn("i"
-                                                                      + "d");
+      case "add column in a transaction" -> writes.addColumnAsSpark();
+      case "require column" -> writes.requireColumn();
       case "add partition field" -> table.updateSpec().addField("id");
       case "upgrade" -> table.updateProperties().set("format-version", "3");
       case "rollback" -> table.manageSnapshots().rollbackTo(writes.base.parentId());
       default -> throw new IllegalArgumentException(write.toString());
+    };
+  }
+
+  private PendingUpdate<?> requireColumn() {
+    return table.updateSchema().allowIncompatibleChanges().requireColumn("id");
+  }
+
+  private PendingUpdate<?> addColumnAsSpark() {
+    Transaction transaction = table.newTransaction();
+    transaction.updateSchema().addColumn("note", Types.StringType.get()).commit();
+    return new PendingUpdate<Void>() {
+      @Override
+      public Void apply() {
+        return null;
+      }
+
+      @Override
+      public void commit() {
+        transaction.commitTransaction();
+      }
     };
   }
 

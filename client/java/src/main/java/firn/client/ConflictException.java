@@ -10,7 +10,9 @@ public final class ConflictException extends RuntimeException {
   private final Conflict conflict;
 
   ConflictException(Conflict conflict, StatusRuntimeException cause) {
-    super(cause.getStatus().getDescription(), cause);
+    super(cause.getStatus().getDescription()
+              + (conflict.getId().isEmpty() ? "" : " [firn explain " + conflict.getId() + "]"),
+          cause);
     this.conflict = conflict;
   }
 
