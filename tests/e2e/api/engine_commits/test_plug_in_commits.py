@@ -13,6 +13,7 @@ from tables import (
     change,
     conflict_of,
     data,
+    equality_delete,
     failure,
     position_delete,
     spec,
@@ -111,6 +112,16 @@ def test_an_empty_commit_is_checked_like_any_other(table):
     nothing = change("delete", where=EU, allow_empty=True)
     assert verdict(lambda: table.commit(nothing, base)) == "CONCURRENT_APPEND, replan"
     assert verdict(lambda: table.commit_now(change("rewrite", allow_empty=True))) != "OK"
+
+
+def test_a_compaction_can_drop_the_deletes_that_no_longer_apply(table):
+    deletes = [position_delete(f"in-{path}", path) for path in "AB"]
+    base = table.commit_now(change("delete", [*deletes, equality_delete("old", "eu", 5)])).version
+    table.commit_now(change("delete", [equality_delete("new", "eu", 6)]))
+    table.commit(change("rewrite", [data("K")], ["A"], drop_unused_deletes=True), base)
+    assert table.published_files() == ["B", "C", "K", "in-B", "new", "old"]
+    table.commit(change("rewrite", [data("L")], ["B"], drop_unused_deletes=True), base)
+    assert table.published_files() == ["C", "K", "L", "new"]
 
 
 class TestDeletesOnOwnFiles:

@@ -53,6 +53,7 @@ def outcome(table, what, base, *waivers):
         (DELETED, MARK_B, REPLACE_A, DELETE_READ),
         (DELETED, UPSERT_7, DELETE_IN_A, DELETE_READ),
         (UNMATCHED, DELETE_7, UPDATE_5, DELETE_READ),
+        (UNMATCHED, DELETE_7, change("delete", remove=["A"], where=ID_5), DELETE_DELETE),
     ],
 )
 def test_a_commit_needs_just_its_waiver(table, waiver, winner, loser, refusal):
@@ -70,6 +71,7 @@ def test_a_commit_needs_just_its_waiver(table, waiver, winner, loser, refusal):
         (DROP_A, REPLACE_A, DELETE_DELETE),
         (MARK_A, REPLACE_A, DELETE_DELETE),
         (DELETE_7, REPLACE_A, DELETE_DELETE),
+        (DELETE_7, change("overwrite", [data("A2")], ["A"], where=ID_5), DELETE_DELETE),
         (DROP_A, COMPACT_A, DELETE_DELETE),
         (MARK_A, COMPACT_A, DELETE_DELETE),
         (DROP_A, UPDATE_5, DELETE_READ),
@@ -127,10 +129,12 @@ class TestSchemaChanges:
         assert outcome(table, REPLACE_A, base, REMOVED, DELETED, UNMATCHED) == REPLAN
         assert outcome(table, REPLACE_A, base, SCHEMA) == "OK"
 
-    def test_a_new_required_column_still_stops_the_job(self, table):
+    def test_a_new_required_column_stops_only_a_job_that_adds_rows(self, table):
         base = table.version()
         table.set_columns(*COLUMNS, ("note", "string", True))
         assert outcome(table, REPLACE_A, base, *ALL) == STOP
+        assert outcome(table, DROP_A, base) == STOP
+        assert outcome(table, DROP_A, base, SCHEMA) == "OK"
 
     def test_a_dropped_column_may_be_in_the_predicate_but_not_in_a_key(self, server):
         table = Table(server).create(self.NOTED).fill()
