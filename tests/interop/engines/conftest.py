@@ -5,6 +5,7 @@ import sys
 
 import pytest
 from pyspark.sql import SparkSession
+from spark_jobs import Spark
 
 from java import download
 from lake import load, rows, write
@@ -71,3 +72,18 @@ def sql(spark, native):
         return sorted((tuple(row) for row in spark.sql(statement).collect()), key=repr)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def maven_spark(tmp_path_factory):
+    """Gives the Spark of a line, with or without the jar. Tests share it, as it starts slowly."""
+    started = {}
+
+    def get(line, with_jar):
+        if (line, with_jar) not in started:
+            started[line, with_jar] = Spark(line, with_jar, tmp_path_factory.mktemp("spark"))
+        return started[line, with_jar]
+
+    yield get
+    for each in started.values():
+        each.kill()
