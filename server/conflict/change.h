@@ -45,6 +45,8 @@ struct Change {
   // data files at the base version are the rest of T, which may be most of the table.
   std::set<std::string> target_partitions;
   Expression predicate;  // The read predicate (P).
+  // Delete files that go with the commit, as they no longer apply to anything. No rule sees them.
+  std::vector<iceberg::DataFile> unused_deletes;
 
   bool is_rewrite() const { return operation == v1::OPERATION_REWRITE; }
   bool adds_data() const { return std::ranges::any_of(added, &iceberg::DataFile::is_data); }

@@ -111,7 +111,9 @@ std::vector<const DataFile*> MatchingDeletes(const FileFilter& filter,
 
 std::optional<std::string> FindIncompatibility(const Change& change, const TableDefinition& table) {
   const iceberg::Schema& schema = table.schema();
-  if (const iceberg::Column* column = iceberg::FindNewlyRequired(*change.schema, schema)) {
+  const bool may_add_nulls = change.adds_data() || !change.waivers.schema_changes;
+  if (const iceberg::Column* column = iceberg::FindNewlyRequired(*change.schema, schema);
+      column != nullptr && may_add_nulls) {
     return absl::StrCat("made column ", Quoted(column->path), " required");
   }
   if (const iceberg::Column* column = iceberg::FindRetyped(*change.schema, table)) {
@@ -287,7 +289,12 @@ void ConflictChecker::CheckDeletesOnRemovedFiles(const DeleteSet& deletes,
   Paths hit;
   for (const DataFile& data : change_->removed) {
     if (!data.is_data()) continue;
-    const std::vector<const DataFile*> applying = deletes.ApplyingTo(data);
+    std::vector<const DataFile*> applying = deletes.ApplyingTo(data);
+    if (change_->waivers.unmatched_deletes && lookup_->only_deletes) {  // No row is copied.
+      std::erase_if(applying, [&](const DataFile* file) {
+        return IsEqualityDelete(*file) && !filter_.MightMatch(*file);
+      });
+    }
     if (!std::ranges::all_of(applying, reaches_output)) {
       hit.push_back(data.path);
       continue;

@@ -1,5 +1,6 @@
 """Firn's catalog plug-in, under Iceberg's Java library. tests/interop/engines has real engines."""
 
+import json
 import os
 import re
 import subprocess
@@ -7,18 +8,20 @@ import zipfile
 
 import pytest
 
-from access import certificate, token_of, write_access_file
+from access import acting_as, certificate, token_of, write_access_file
 from contract import ROOT, pb
 from grpc_proxy import CommitProxy
 from java import CLIENT, PLUGIN, Driver, maven, plugin_jar
-from loopback import free_port
+from loopback import Mock, free_port
 from pairs import File, Write
 from stock import first_ids, java_appenders
-from tables import COLUMNS, Table, append, change, data
+from tables import COLUMNS, FALSE, Table, append, change, data, equality_delete, position_delete
 from windows import LONG_WINDOW, spend_budget
 
 A = File("A", "eu", range(1, 11))
 FLINK = {"flink.job-id": "job", "flink.operator-id": "sink"}
+CHECKPOINT = "flink.max-committed-checkpoint-id"
+WRITER = {"etl": ["admin = *"]}
 OFFSETS = "kafka.connect.offsets.control.group"
 
 
@@ -81,6 +84,23 @@ def test_a_job_that_is_run_again_on_the_same_table_object_reads_the_winner(plugi
 def test_a_file_that_is_in_the_table_is_never_offered_for_deletion(plugin, table):
     assert begin(plugin, table, adding("A"))().startswith("IllegalStateException")
     assert table.files() == ["A", "B", "C"]
+
+
+def test_a_compaction_drops_the_delete_files_that_no_longer_apply(plugin, table):
+    old = [equality_delete("key", "eu", 5), position_delete("of-A", "A")]
+    others = [position_delete("of-B", "B"), equality_delete("us-key", "us", 25)]
+    table.commit_now(change("delete", [*old, *others]))
+
+    def compact(*paths):
+        inputs, output = [File(path, "eu") for path in paths], File(f"{paths[0]}2", "eu")
+        return begin(plugin, table, Write("compaction", remove=inputs, add=[output]).for_java())
+
+    assert compact("A")() == "OK"
+    assert table.published_files() == ["A2", "B", "C", "key", "of-B", "us-key"]
+    second = compact("B")
+    table.commit(change("delete", [equality_delete("late", "eu", 6)], where=FALSE))
+    assert second() == "OK"
+    assert table.published_files() == ["A2", "B2", "C", "late", "us-key"]
 
 
 def test_a_table_shows_its_own_commit_and_can_be_serialized(plugin, table):
@@ -152,6 +172,24 @@ def test_spark_skips_an_epoch_that_its_twin_has_committed(plugin, table, twins_e
     assert ("D" in table.files()) == lands
 
 
+def test_two_writes_of_one_spark_job_may_name_the_same_epoch(plugin, table):
+    for path in "DE":
+        assert begin(plugin, table, adding(path, summary=epoch(7)))() == "OK"
+    assert table.files() == ["A", "B", "C", "D", "E"]
+
+
+@pytest.mark.parametrize(
+    ("summary", "answer"), [(epoch(7), "OK"), (FLINK | {CHECKPOINT: "7"}, "IllegalStateException")]
+)
+def test_a_stream_notices_its_twin_on_the_stock_path_too(faulty, table, summary, answer):
+    proxy, java = faulty
+    commit = begin(java, table, adding("D", summary=summary))
+    table.commit_now(append(data("twin")), snapshot_properties=summary)
+    proxy.faults = [(False, "UNAUTHENTICATED")]
+    assert commit().startswith(answer)
+    assert "D" not in table.files()
+
+
 def test_kafka_connects_validator_sees_its_twin(plugin, table):
     commit = begin(plugin, table, adding("D", summary={OFFSETS: "{}"}, unless_key=OFFSETS))
     table.commit_now(append(data("twin")), snapshot_properties={OFFSETS: "{}"})
@@ -218,7 +256,7 @@ def test_one_token_and_trust_store_serve_both_ports(start_server, tmp_path):
     server = start_server()
     table = Table(server).create()
     server.stop()
-    access = write_access_file(tmp_path / "access.ini", {"etl": ["write = *"]})
+    access = write_access_file(tmp_path / "access.ini", WRITER)
     server.flags = ("--tls-cert", crt, "--tls-key", key, "--access-file", access)
     server.start()
 
@@ -230,6 +268,20 @@ def test_one_token_and_trust_store_serve_both_ports(start_server, tmp_path):
     server.flags = ()
     server.start()
     assert (table.history()[0].principal, came_over_grpc(table)) == ("etl", True)
+
+
+def test_grpc_shares_the_rest_clients_login(start_server, tmp_path):
+    server = start_server("--access-file", write_access_file(tmp_path / "access.ini", WRITER))
+    table = Table(acting_as("etl", server)).create()
+    granted = json.dumps({"access_token": token_of("etl"), "token_type": "bearer"})
+    with Mock(lambda _: (200, granted)) as provider:
+        login = {"credential": "etl:secret", "oauth2-server-uri": f"{provider.uri}/token"}
+        with Driver(server.rest.uri, catalog=PLUGIN, properties=login) as java:
+            commit = begin(java, table, adding("D"))
+            provider.refuse()
+            assert commit() == "OK"
+            provider.listen()
+    assert came_over_grpc(table)
 
 
 def test_the_jar_has_no_class_that_an_engine_might_have():

@@ -4,6 +4,7 @@
 
 #include "absl/strings/match.h"
 #include "server/catalog/commit/file/concurrent_commits.h"
+#include "server/catalog/commit/file/unused_deletes.h"
 #include "server/catalog/file_index/file_index.h"
 #include "server/catalog/refusals/refusals.h"
 #include "server/catalog/state/versions.h"
@@ -87,6 +88,9 @@ absl::StatusOr<ConflictCheck> ConflictCheck::Begin(StoreContext& context,
   RETURN_IF_ERROR(read.status());
   if (!resolved.is_writers_base && !read->is_blind()) {
     return Invalid("base.version is required, as the change removes files or read rows");
+  }
+  if (change.drops_unused_deletes) {
+    ASSIGN_OR_RETURN(read->unused_deletes, FindUnusedDeletes(table, *read));
   }
   ConflictCheck conflict_check(context, concurrent_commits, table, resolved.version,
                                std::move(stream_ids), *std::move(read));

@@ -47,6 +47,7 @@ struct RequestedChange {
   // Whether position deletes that name no data file are only for the rows of this commit, as those
   // of Flink's upserts are. Otherwise they count as being for their whole partition.
   bool deletes_only_own_rows = false;
+  bool drops_unused_deletes = false;
   conflict::Waivers waivers;
 };
 

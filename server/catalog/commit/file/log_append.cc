@@ -17,16 +17,26 @@ namespace {
 
 using iceberg::DataFile;
 
-// Adds to `delta` the removal of the deletion vectors whose data files the change removes.
-absl::Status RemoveOrphanedVectors(const TableState& table, const conflict::Change& change,
-                                   records::Delta& delta) {
+// Adds to `delta` the removal of the deletion vectors whose data files the change removes, and of
+// those of its unused deletes that are still live.
+absl::Status RemoveUnusedDeletes(const TableState& table, const conflict::Change& change,
+                                 records::Delta& delta) {
   std::set<iceberg::FileId> removed;
   for (const DataFile& file : change.removed) removed.insert(file.id());
+  const auto remove = [&](const DataFile& file) {
+    if (removed.insert(file.id()).second) *delta.add_removed() = ToRecord(file);
+  };
   for (const DataFile& file : change.removed) {
     ASSIGN_OR_RETURN(const auto vector, file_index::FindVector(table, file.path, table.version()));
-    if (vector && file.is_data() && !removed.contains(vector->id())) {
-      *delta.add_removed() = ToRecord(*vector);
-    }
+    if (vector && file.is_data()) remove(*vector);
+  }
+  std::vector<iceberg::FileId> ids;
+  ids.reserve(change.unused_deletes.size());
+  for (const DataFile& file : change.unused_deletes) ids.push_back(file.id());
+  file_index::Prefetch(table, ids, table.version());
+  for (const DataFile& file : change.unused_deletes) {
+    ASSIGN_OR_RETURN(const auto live, file_index::Find(table, file.id(), table.version()));
+    if (live && live->sequence_number == file.sequence_number) remove(file);
   }
   return absl::OkStatus();
 }
@@ -104,7 +114,7 @@ absl::Status AppendFileCommit(TableEdit& table, records::LogEntry entry,
   if (change.waivers.removed_files && change.only_deletes()) {
     RETURN_IF_ERROR(DropNeedlessChanges(table, change, delta));
   }
-  RETURN_IF_ERROR(RemoveOrphanedVectors(table, change, delta));
+  RETURN_IF_ERROR(RemoveUnusedDeletes(table, change, delta));
   RETURN_IF_ERROR(AssignNumbers(change, table.mutable_head(), entry, delta));
   entry.mutable_info()->set_added_files(delta.added_size());
   entry.mutable_info()->set_removed_files(delta.removed_size());

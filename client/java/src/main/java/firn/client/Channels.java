@@ -13,6 +13,8 @@ import javax.net.ssl.SSLContext;
 final class Channels {
   // Keepalives find a replica whose machine has died without closing its connections.
   private static final long KEEPALIVE_SECONDS = 10;
+  // Some jobs never close their catalogs. An idle channel holds no connection and no thread.
+  private static final long IDLE_MINUTES = 2;
   private static final ApplicationProtocolConfig HTTP_2 = new ApplicationProtocolConfig(
       ApplicationProtocolConfig.Protocol.ALPN,
       ApplicationProtocolConfig.SelectorFailureBehavior.NO_ADVERTISE,
@@ -24,6 +26,7 @@ final class Channels {
   static ManagedChannel open(String address, SSLContext tls) {
     NettyChannelBuilder builder = NettyChannelBuilder.forTarget("dns:///" + address)
                                       .defaultLoadBalancingPolicy("round_robin")
+                                      .idleTimeout(IDLE_MINUTES, TimeUnit.MINUTES)
                                       .keepAliveTime(KEEPALIVE_SECONDS, TimeUnit.SECONDS)
                                       .keepAliveTimeout(KEEPALIVE_SECONDS, TimeUnit.SECONDS);
     if (tls == null) {

@@ -31,6 +31,8 @@ final class Changes {
     checkHasBase(write);
     Change.Builder change = Change.newBuilder().setOperation(operation(write)).setAllowEmpty(true);
     addFiles(write, table, change);
+    // Iceberg's library too drops such delete files whenever it removes data files.
+    change.setDropUnusedDeletes(!write.removedData.isEmpty());
     if (write.builder == RewriteFiles.class) {
       checkRewrite(write, table);
     } else if (write.isValidated()) {
@@ -38,7 +40,8 @@ final class Changes {
     } else if (change.getOperation() != Operation.OPERATION_APPEND) {
       change.setReadPredicate(Predicate.newBuilder().setConstant(false));
     }
-    // Once the table has been loaded again, its schema may be newer than the base's.
+    // If the table has been loaded since the write read it, its schema may be newer than the
+    // files'. With no schema id, the server assumes that of the base.
     Snapshot current = table.currentSnapshot();
     if (!write.isValidated()
         || Objects.equals(write.baseSnapshotId, current == null ? null : current.snapshotId())) {
@@ -110,9 +113,15 @@ final class Changes {
   /** The waivers leave only the checks that Iceberg would make, and those that rows depend on. */
   private static void addValidation(RecordedWrite write, TableMetadata table,
                                     Change.Builder change) {
+    // WAIVER_REMOVED_FILES lets a write that only deletes pass a drop of its data files.
     UseStockPath.when(
         write.refusesDroppedTargets && write.addedData.isEmpty() && !write.refusesNewDeletes,
         "of its call to validateDeletedFiles");
+    // No waiver lets an update by key pass other writers' deletes.
+    boolean updatesByKey = !write.addedData.isEmpty()
+        && write.addedDeletes.stream().anyMatch(
+            file -> file.content() == FileContent.EQUALITY_DELETES);
+    UseStockPath.when(updatesByKey, "it validates an update by equality deletes");
     change
         .setIsolation(write.refusesNewData ? Isolation.ISOLATION_SERIALIZABLE
                                            : Isolation.ISOLATION_SNAPSHOT)

@@ -10,8 +10,10 @@ import firn.proto.v1.TableName;
 import io.grpc.StatusRuntimeException;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.iceberg.BaseTable;
 import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.SnapshotUpdate;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.events.CreateSnapshotEvent;
@@ -52,6 +54,10 @@ final class Committer {
     this.port = port;
   }
 
+  RecordedWrite begin(Class<?> builder) {
+    return new RecordedWrite(builder, operations.lastLoaded());
+  }
+
   /** From now on each commit is reported to the table's reporter, which costs a load. */
   void reportCommits() {
     reportsCommits = true;
@@ -63,13 +69,14 @@ final class Committer {
     CommitRequest.Builder request =
         Requests.toRequest(write, name, operations.lastLoaded(), port.writer());
     EngineStream stream = EngineStream.of(write.summary);
-    UseStockPath.when(stream == null ? write.validator != null : write.isValidated(),
-                      "it combines validations that have different bases");
+    UseStockPath.when(stream == null && write.validator != null, "it has a validator of its own");
+    UseStockPath.when(stream != null && write.isValidated(), "it is a stream that validates files");
     CommitResponse response;
     try {
       response = stream == null ? send(request) : commitStream(write, stream, request);
     } catch (ConflictException refusal) {
       operations.noteCommit(); // Or a job that is run again would read the same snapshot.
+      UseStockPath.when(canIcebergJudge(refusal.conflict()), refusal.getMessage());
       throw toFailure(refusal);
     }
     if (response != null && reportsCommits) {
@@ -80,6 +87,32 @@ final class Committer {
       }
     }
     return response;
+  }
+
+  /** Commits over REST. Iceberg's own builder would not notice another instance of a stream. */
+  void commitOverRest(RecordedWrite write, SnapshotUpdate<?> stock) {
+    EngineStream stream = EngineStream.of(write.summary);
+    if (stream == null || write.validator != null) {
+      stock.commit();
+      return;
+    }
+    AtomicBoolean isOvertaken = new AtomicBoolean();
+    stock.validateWith(ancestors -> {
+      isOvertaken.set(stream.isOvertaken(ancestors, write.seen));
+      return !isOvertaken.get();
+    });
+    try {
+      stock.commit();
+    } catch (ValidationException refusal) {
+      if (!isOvertaken.get()) {
+        throw refusal;
+      }
+      if (!stream.isSpark()) {
+        throw new IllegalStateException(
+            "Another instance of this job has committed checkpoint " + stream.batch(), refusal);
+      }
+      logSkipped(stream);
+    }
   }
 
   /** Describes the snapshot that holds a write which has been committed. */
@@ -107,16 +140,16 @@ final class Committer {
    */
   private CommitResponse commitStream(RecordedWrite write, EngineStream stream,
                                       CommitRequest.Builder request) {
-    if (write.validator == null && stream.sparkEpoch() == null) {
-      return commitUntestedStream(stream, request);
+    if (write.validator == null && !stream.isSpark()) {
+      return commitOrFail(stream, request);
     }
     for (int check = 1;; check++) {
       TableMetadata loaded = check == 1 ? operations.current() : operations.refresh();
       Long head = headOf(loaded);
       Iterable<Snapshot> ancestors =
           head == null ? List.of() : SnapshotUtil.ancestorsOf(head, loaded::snapshot);
-      if (stream.sparkEpoch() != null && stream.isEpochIn(ancestors)) {
-        LOG.info("Skipping epoch {}, which is already in {}", stream.sparkEpoch(), table);
+      if (stream.isSpark() && stream.isOvertaken(ancestors, write.seen)) {
+        logSkipped(stream);
         return null;
       }
       if (write.validator != null && !write.validator.validate(ancestors)) {
@@ -135,7 +168,7 @@ final class Committer {
   }
 
   /** Flink commits several checkpoints in a row with no load between, each on the one before. */
-  private CommitResponse commitUntestedStream(EngineStream stream, CommitRequest.Builder request) {
+  private CommitResponse commitOrFail(EngineStream stream, CommitRequest.Builder request) {
     TableMetadata loaded = operations.lastLoaded();
     StreamCommit last = lastStreamCommit;
     if (last != null && last.loaded() == loaded && last.streamId().equals(stream.id())) {
@@ -158,18 +191,24 @@ final class Committer {
       throw new CommitStateUnknownException(unknown);
     } catch (StatusRuntimeException refusal) {
       // If the REST port refuses it too, the engine gets the exception that it knows.
-      throw new UseStockPath("the gRPC port answered " + refusal.getMessage());
+      LOG.warn("The gRPC port has refused a commit to {}: {}", table, refusal.getMessage());
+      throw new UseStockPath("the gRPC port has refused it");
     }
   }
 
+  private void logSkipped(EngineStream stream) {
+    LOG.info("Skipping epoch {}, which is already in {}", stream.batch(), table);
+  }
+
+  /** Iceberg validates by the snapshots, so it needs no history and can see past a rollback. */
+  private static boolean canIcebergJudge(Conflict conflict) {
+    return conflict.getCode() == Conflict.Code.CODE_HISTORY_EXPIRED
+        || conflict.getCode() == Conflict.Code.CODE_METADATA_CHANGED
+        && conflict.getResolution() == Conflict.Resolution.RESOLUTION_REPLAN;
+  }
+
   private static RuntimeException toFailure(ConflictException refusal) {
-    Conflict conflict = refusal.conflict();
-    // Iceberg can validate by the snapshots where the server's history ends, or has a rollback.
-    UseStockPath.when(conflict.getCode() == Conflict.Code.CODE_HISTORY_EXPIRED
-                          || conflict.getCode() == Conflict.Code.CODE_METADATA_CHANGED
-                              && conflict.getResolution() == Conflict.Resolution.RESOLUTION_REPLAN,
-                      refusal.getMessage());
-    return switch (conflict.getCode()) {
+    return switch (refusal.conflict().getCode()) {
       // The files are in the table, or another instance of the stream may have put them there.
       case CODE_DUPLICATE_FILE, CODE_CONCURRENT_TRANSACTION, CODE_TABLE_REPLACED ->
         new IllegalStateException(refusal.getMessage(), refusal);

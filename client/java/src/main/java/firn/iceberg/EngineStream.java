@@ -1,52 +1,66 @@
 package firn.iceberg;
 
 import java.util.Map;
+import java.util.Objects;
 import java.util.stream.Collectors;
 import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.TableMetadata;
 
 /**
- * A streaming job, as its commits' summaries name it. The server knows the same keys, and refuses a
- * commit if another instance of its stream has committed since the base.
+ * One commit of a streaming job, as its summary names it. The server knows the same keys, and
+ * refuses a commit if another instance of its stream has committed since the base.
  *
  * @param id the same for each commit of the job
- * @param sparkEpoch the epoch that this commit is for, or null if the job is not Spark's
+ * @param batch Spark's epoch or Flink's checkpoint. Null for Kafka Connect, which has many offsets
+ * @param sparkApp null unless the job is Spark's and names its application
  */
-record EngineStream(String id, Long sparkEpoch) {
+record EngineStream(boolean isSpark, String id, Long batch, String sparkApp) {
   private static final String SPARK_QUERY = "spark.sql.streaming.queryId";
-  private static final String SPARK_EPOCH = "spark.sql.streaming.epochId";
   private static final String FLINK_JOB = "flink.job-id";
-  private static final String FLINK_OPERATOR = "flink.operator-id";
   private static final String CONNECT_OFFSETS = "kafka.connect.offsets.";
 
   /** Returns null if the summary names no stream. */
   static EngineStream of(Map<String, String> summary) {
     if (summary.containsKey(SPARK_QUERY)) {
-      return new EngineStream(summary.get(SPARK_QUERY), epochOf(summary));
+      return new EngineStream(true, summary.get(SPARK_QUERY),
+                              toNumber(summary.get("spark.sql.streaming.epochId")),
+                              summary.get("spark.app.id"));
     }
     if (summary.containsKey(FLINK_JOB)) {
-      return new EngineStream(summary.get(FLINK_JOB) + "." + summary.get(FLINK_OPERATOR), null);
+      return new EngineStream(false,
+                              summary.get(FLINK_JOB) + "." + summary.get("flink.operator-id"),
+                              toNumber(summary.get("flink.max-committed-checkpoint-id")), null);
     }
     String groups = summary.keySet()
                         .stream()
                         .filter(key -> key.startsWith(CONNECT_OFFSETS))
                         .sorted()
                         .collect(Collectors.joining(","));
-    return groups.isEmpty() ? null : new EngineStream(groups, null);
+    return groups.isEmpty() ? null : new EngineStream(false, groups, null, null);
   }
 
-  /** Spark's own test of whether to skip an epoch. `ancestors` start at the newest. */
-  boolean isEpochIn(Iterable<Snapshot> ancestors) {
+  /**
+   * Whether another instance has committed this batch or a later one. `ancestors` start at the
+   * newest. The stream has chosen to commit in spite of what is in `seen`, unless that is from
+   * another Spark application: Spark's threads share a table, and any of them may have loaded it.
+   */
+  boolean isOvertaken(Iterable<Snapshot> ancestors, TableMetadata seen) {
     for (Snapshot snapshot : ancestors) {
-      if (snapshot.summary() != null && id.equals(snapshot.summary().get(SPARK_QUERY))) {
-        Long committed = epochOf(snapshot.summary());
-        return committed != null && sparkEpoch <= committed;
+      EngineStream last = snapshot.summary() == null ? null : of(snapshot.summary());
+      if (last != null && last.id.equals(id)) {
+        boolean isNews = seen.snapshot(snapshot.snapshotId()) == null
+            || !Objects.equals(last.sparkApp, sparkApp);
+        return isNews && batch != null && last.batch != null && last.batch >= batch;
       }
     }
     return false;
   }
 
-  private static Long epochOf(Map<String, String> summary) {
-    String epoch = summary.getOrDefault(SPARK_EPOCH, "");
-    return epoch.matches("\\d{1,18}") ? Long.valueOf(epoch) : null;
+  private static Long toNumber(String text) {
+    try {
+      return Long.valueOf(text);
+    } catch (NumberFormatException notOne) {
+      return null;
+    }
   }
 }

@@ -23,12 +23,22 @@ import org.apache.iceberg.rest.RESTCatalog;
  * commits over REST instead.
  */
 public class FirnCatalog extends RESTCatalog {
+  private final RestLogin login;
   private GrpcPort port;
+
+  public FirnCatalog() {
+    this(new RestLogin());
+  }
+
+  private FirnCatalog(RestLogin login) {
+    super(login::newClient);
+    this.login = login;
+  }
 
   @Override
   public void initialize(String name, Map<String, String> properties) {
     super.initialize(name, properties);
-    port = new GrpcPort(name, properties());
+    port = new GrpcPort(properties(), login);
   }
 
   @Override
@@ -80,13 +90,10 @@ public class FirnCatalog extends RESTCatalog {
 
   @Override
   public void close() throws IOException {
-    try {
-      if (port != null) {
-        port.close();
-      }
-    } finally {
-      super.close();
+    if (port != null) {
+      port.close();
     }
+    super.close();
   }
 
   /** Metadata tables are no BaseTable, and stay as they are. */
@@ -94,6 +101,7 @@ public class FirnCatalog extends RESTCatalog {
     if (!(table instanceof BaseTable loaded) || table instanceof FirnTable) {
       return table;
     }
+    login.takeSession();
     return new FirnTable(name, loaded, port,
                          properties().containsKey(CatalogProperties.METRICS_REPORTER_IMPL));
   }

@@ -3,23 +3,15 @@ package firn.iceberg;
 import firn.client.ClientOptions;
 import firn.client.FirnClient;
 import java.io.Closeable;
-import java.io.IOException;
 import java.net.URI;
 import java.security.NoSuchAlgorithmException;
 import java.time.Duration;
 import java.util.Map;
 import javax.net.ssl.SSLContext;
 import org.apache.iceberg.CatalogProperties;
-import org.apache.iceberg.io.CloseableGroup;
 import org.apache.iceberg.rest.HTTPClient;
 import org.apache.iceberg.rest.HTTPHeaders;
-import org.apache.iceberg.rest.HTTPRequest;
-import org.apache.iceberg.rest.ImmutableHTTPRequest;
-import org.apache.iceberg.rest.RESTClient;
 import org.apache.iceberg.rest.RESTUtil;
-import org.apache.iceberg.rest.auth.AuthManager;
-import org.apache.iceberg.rest.auth.AuthManagers;
-import org.apache.iceberg.rest.auth.AuthSession;
 import org.apache.iceberg.rest.auth.TLSConfigurer;
 import org.apache.iceberg.util.PropertyUtil;
 import org.slf4j.Logger;
@@ -37,28 +29,26 @@ final class GrpcPort implements Closeable {
   private static final String TLS = "firn.grpc.tls";
   private static final String RESEND_MS = "firn.commit.resend-ms";
   private static final String TLS_CONFIGURER = "rest.client.tls.configurer-impl";
-  private static final String BEARER = "Bearer ";
   private static final Duration CONNECT_LIMIT = Duration.ofSeconds(10);
 
-  private final String catalogName;
   private final Map<String, String> properties;
   private final URI restUri;
   private final HTTPHeaders headers;
   private final ClientOptions options; // Null if there is no address.
 
-  private final CloseableGroup opened = new CloseableGroup();
   private FirnClient client;
   private boolean hasWarned;
   private volatile boolean hasConnected;
   private volatile boolean isClosed;
 
   /** `properties` are the job's, over the server's defaults. */
-  GrpcPort(String catalogName, Map<String, String> properties) {
-    this.catalogName = catalogName;
+  GrpcPort(Map<String, String> properties, RestLogin login) {
     this.properties = properties;
     this.restUri = URI.create(properties.get(CatalogProperties.URI));
     this.headers = HTTPHeaders.of(RESTUtil.configHeaders(properties));
-    this.options = properties.containsKey(ADDRESS) ? new ClientOptions(address()) : null;
+    this.options = properties.containsKey(ADDRESS)
+        ? new ClientOptions(address()).token(() -> login.token(restUri, headers))
+        : null;
     if (options == null) {
       LOG.warn("The server at {} gives no {}, so all commits go over REST", restUri, ADDRESS);
     } else if (properties.containsKey(RESEND_MS)) {
@@ -68,7 +58,7 @@ final class GrpcPort implements Closeable {
 
   /** The name that the job gives itself in the header X-Firn-Writer, or null. */
   String writer() {
-    return header(headers, "X-Firn-Writer");
+    return RestLogin.header(headers, "X-Firn-Writer");
   }
 
   /**
@@ -81,17 +71,17 @@ final class GrpcPort implements Closeable {
   }
 
   @Override
-  public synchronized void close() throws IOException {
+  public synchronized void close() {
     isClosed = true;
-    opened.close();
+    if (client != null) {
+      client.close();
+    }
   }
 
   private synchronized FirnClient connect() {
     UseStockPath.when(isClosed, "the catalog is closed");
     if (client == null) {
-      AuthSession session = logIn();
-      client = new FirnClient(options.tls(tls()).token(() -> token(session)));
-      opened.addCloseable(client);
+      client = new FirnClient(options.tls(tls()));
     }
     try {
       hasConnected = client.connect(hasWarned ? Duration.ZERO : CONNECT_LIMIT);
@@ -120,32 +110,6 @@ final class GrpcPort implements Closeable {
     return given.startsWith(":") ? restHost + given : given;
   }
 
-  private AuthSession logIn() {
-    AuthManager manager = AuthManagers.loadAuthManager(catalogName, properties);
-    opened.addCloseable(manager);
-    RESTClient http = HTTPClient.builder(properties)
-                          .uri(restUri)
-                          .withHeaders(RESTUtil.configHeaders(properties))
-                          .build();
-    opened.addCloseable(http);
-    AuthSession session = manager.catalogSession(http, properties);
-    opened.addCloseable(session);
-    return session;
-  }
-
-  /** The bearer token that a REST request would carry now, or null. */
-  private String token(AuthSession session) {
-    HTTPRequest request = ImmutableHTTPRequest.builder()
-                              .baseUri(restUri)
-                              .method(HTTPRequest.HTTPMethod.GET)
-                              .path("v1/config")
-                              .headers(headers)
-                              .build();
-    String value = header(session.authenticate(request).headers(), "Authorization");
-    boolean isBearer = value != null && value.regionMatches(true, 0, BEARER, 0, BEARER.length());
-    return isBearer ? value.substring(BEARER.length()) : null;
-  }
-
   private SSLContext tls() {
     boolean isHttps = "https".equalsIgnoreCase(restUri.getScheme());
     if (!PropertyUtil.propertyAsBoolean(properties, TLS, isHttps)) {
@@ -165,13 +129,5 @@ final class GrpcPort implements Closeable {
     } catch (NoSuchAlgorithmException | ReflectiveOperationException failure) {
       throw new IllegalArgumentException("Cannot set up TLS for " + address(), failure);
     }
-  }
-
-  private static String header(HTTPHeaders headers, String name) {
-    return headers.entries(name)
-        .stream()
-        .findFirst()
-        .map(HTTPHeaders.HTTPHeader::value)
-        .orElse(null);
   }
 }

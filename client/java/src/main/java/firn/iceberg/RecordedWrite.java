@@ -12,6 +12,7 @@ import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.EnvironmentContext;
 import org.apache.iceberg.SnapshotAncestryValidator;
 import org.apache.iceberg.SnapshotRef;
+import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.util.DataFileSet;
@@ -20,6 +21,7 @@ import org.apache.iceberg.util.DeleteFileSet;
 /** What an engine has asked of one builder. */
 final class RecordedWrite {
   final Class<?> builder; // AppendFiles, RowDelta, OverwriteFiles or RewriteFiles.
+  final TableMetadata seen; // As last loaded when the write began.
   final String commitId = UUID.randomUUID().toString();
   final Map<String, String> summary = new HashMap<>();
 
@@ -41,8 +43,9 @@ final class RecordedWrite {
 
   String reasonForStockPath; // Null while there is none.
 
-  RecordedWrite(Class<?> builder) {
+  RecordedWrite(Class<?> builder, TableMetadata seen) {
     this.builder = builder;
+    this.seen = seen;
   }
 
   /** Notes a call of the builder. Returns false if the write must now take the stock path. */
@@ -78,8 +81,9 @@ final class RecordedWrite {
   private boolean recordFiles(String method, Object... arguments) {
     switch (method + "/" + arguments.length) {
       case "appendFile/1", "addRows/1", "addDeletes/1", "addFile/1" ->
-        sort(arguments[0], addedData, addedDeletes);
-      case "deleteFile/1", "removeDeletes/1" -> sort(arguments[0], removedData, removedDeletes);
+        addByKind(arguments[0], addedData, addedDeletes);
+      case "deleteFile/1", "removeDeletes/1" ->
+        addByKind(arguments[0], removedData, removedDeletes);
       case "deleteFiles/2" -> {
         removedData.addAll((DataFileSet) arguments[0]);
         removedDeletes.addAll((DeleteFileSet) arguments[1]);
@@ -129,7 +133,7 @@ final class RecordedWrite {
     };
   }
 
-  private static void sort(Object file, DataFileSet data, DeleteFileSet deletes) {
+  private static void addByKind(Object file, DataFileSet data, DeleteFileSet deletes) {
     if (file instanceof DataFile dataFile) {
       data.add(dataFile);
     } else {

@@ -28,14 +28,14 @@ final class RecordingBuilder implements InvocationHandler {
   private final RecordedWrite write;
   private final List<Call> unplayed = new ArrayList<>();
   private SnapshotUpdate<?> stock; // Made when it is first needed, which for most appends is never.
-  private boolean hasSent; // Whether a gRPC commit has, or may have, been applied.
+  private boolean mayHaveLanded; // Over gRPC.
   private CommitResponse response;
 
   private RecordingBuilder(Class<?> type, Supplier<? extends SnapshotUpdate<?>> newStock,
                            Committer committer) {
     this.newStock = newStock;
     this.committer = committer;
-    this.write = new RecordedWrite(type);
+    this.write = committer.begin(type);
   }
 
   static <T extends SnapshotUpdate<T>> T create(Class<T> type, Supplier<T> newStock,
@@ -79,17 +79,17 @@ final class RecordingBuilder implements InvocationHandler {
   private void commit() throws ReflectiveOperationException {
     try {
       response = committer.commit(write);
-      hasSent = true;
+      mayHaveLanded = true;
     } catch (CommitStateUnknownException unknown) {
-      hasSent = true;
+      mayHaveLanded = true;
       throw unknown;
     } catch (UseStockPath reason) {
-      if (hasSent) { // The caller has called commit before.
+      if (mayHaveLanded) { // The caller has called commit before.
         throw new CommitStateUnknownException(reason);
       }
       LOG.info("Committing to {} over REST, because {}", committer, reason.getMessage());
       write.keepOnStockPath(reason.getMessage());
-      stock().commit();
+      committer.commitOverRest(write, stock());
     }
   }
 
