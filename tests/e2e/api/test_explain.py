@@ -232,7 +232,7 @@ def test_an_engines_transaction_is_recorded_with_the_table_that_refused_it(table
 @pytest.mark.parametrize(
     ("fields", "hints"),
     [
-        ({}, ["read predicate", "snapshot isolation", "different partitions"]),
+        ({}, ["read predicate", "snapshot isolation"]),
         ({"where": where("region", "EQ", "eu")}, ["snapshot isolation", "different partitions"]),
         ({"isolation": SNAPSHOT, "where": FALSE, "read": ["B"]}, ["different partitions"]),
     ],

@@ -1,7 +1,7 @@
 """Tables and conflicts for the console to show."""
 
 from contract import pb
-from tables import Table, append, change, conflict_of, data, failure, fresh_name, verdict
+from tables import Table, append, change, conflict_of, data, failure, fresh_name, value, verdict
 
 
 class NamedTable(Table):
@@ -24,6 +24,15 @@ def race(table, region="eu", winner="ingest", loser="merge"):
     base = table.version()
     table.commit(append(data(f"new-{fresh_name()}", region)), writer=winner)
     return refused(table, change("overwrite", [data(fresh_name(), region)]), base, loser)
+
+
+def contend(table, region="eu", winner="ingest", loser="merge"):
+    """As `race`, but both jobs change the region, and say that they have read only that."""
+    read = pb.Predicate(comparison={"field_id": 2, "op": "OPERATOR_EQ", "values": [value(region)]})
+    first, second = (change("overwrite", [data(fresh_name(), region)], where=read) for _ in "12")
+    base = table.version()
+    table.commit(first, base, writer=winner)
+    return refused(table, second, base, loser)
 
 
 def add_commits(table, count, writer="ingest"):

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from access import acting_as, token_of, write_access_file
-from races import NamedTable, race
+from races import NamedTable, contend, race
 from tables import append, data, fresh_name
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
@@ -24,7 +24,7 @@ def test_names_are_shown_as_they_are(console, server, text):
     )
     table.commit(append(data(f"/lake/{text}", text)), labels={text: text})
     for _ in range(3):
-        race(table, text, winner=text, loser=loser)
+        contend(table, text, winner=text, loser=loser)
     partition = table.call("ListConflicts").conflicts[0].refusal.partitions[0]
     assert text[:12] in partition
 

@@ -5,7 +5,7 @@ import json
 from playwright.sync_api import expect
 
 from access import acting_as, token_of, write_access_file
-from races import NamedTable, add_commits, race
+from races import NamedTable, add_commits, contend, race
 from tables import Table, append, change, data, equality_delete, fresh_name, spec
 from windows import LONG_WINDOW, spend_budget
 
@@ -162,7 +162,7 @@ def test_doctor(console, table):
     console.open_table(table, tab="doctor")
     expect(console.main).to_contain_text("Nothing to report")
 
-    newest = [race(table) for _ in range(3)][-1]
+    newest = [contend(table) for _ in range(3)][-1]
     console.page.reload()
     findings = console.main.locator(".finding h3")
     expect(findings).to_have_text(["Colliding writers", "Starving writer", "Hot partition"])
