@@ -200,7 +200,10 @@ def engines(options):
         stock_client = {"type": "rest", "uri": server.rest.uri}
         plugin = {"catalog-impl": PLUGIN, "uri": server.rest.uri, "io-impl": PLAIN_FILES}
         ours = {"PyIceberg": stock_client, "Java": plugin}
-        theirs = {"PyIceberg": database.sql, "Java": database.jdbc | {"io-impl": PLAIN_FILES}}
+        # JDBC compares locations as text, and those of plain files have no scheme.
+        folder = {"warehouse": database.sql["warehouse"].removeprefix("file://")}
+        plain = {"io-impl": PLAIN_FILES}
+        theirs = {"PyIceberg": database.sql | folder, "Java": database.jdbc | folder | plain}
         for settings in (ours, theirs):
             named_files_run(settings, java, 2 * JVM_WARM_UP_SECONDS)
         for _ in range(options.stock_rounds):

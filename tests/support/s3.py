@@ -3,6 +3,7 @@
 import base64
 import http.client
 import io
+import re
 import secrets
 import shutil
 import subprocess
@@ -218,6 +219,12 @@ class S3Path:
         target.write_bytes(self.read_bytes())
         self.unlink()
         return target
+
+
+def is_for_manifest(method):
+    return lambda request: (
+        request.method == method and bool(re.search(r"-[cm]\d+\.avro$", request.path))
+    )
 
 
 def is_request(method, ending=""):

@@ -38,8 +38,8 @@ def test_one_command_shows_who_beat_whom(server, orders, rival):
 
 
 def test_an_engines_lost_append_is_explained_with_its_files(server, raw, orders):
+    raw.update({"set_property": {"key": "commit.retry.num-retries", "value": "0"}})
     stale = lake.connect(server, **{"header.X-Firn-Writer": "notebook"}).load_table(str(raw))
-    stale.metadata.properties["commit.retry.num-retries"] = "0"
     orders.append(rows(6, region="us"))
     with pytest.raises(CommitFailedException, match="firn explain") as raised:
         stale.append(pa.Table.from_pylist(lake.rows("eu", [7]), stale.schema().as_arrow()))

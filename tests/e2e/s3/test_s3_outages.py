@@ -9,7 +9,7 @@ import requests
 
 from faults import readiness
 from rest import RestTable, ok, refused, set_properties
-from s3 import is_request, s3_error
+from s3 import is_for_manifest, is_request, s3_error
 from tables import Table, append, change, data, failure, local, verdict
 from waiting import eventually
 
@@ -127,7 +127,7 @@ def test_manifests_are_written_in_parallel(serve, proxy):
     table = with_eight_snapshots(serve())
     proxy.delay = 0.2
     assert table.published_files() == [f"f{i}" for i in range(8)]
-    assert proxy.most_at_once_of(is_request("PUT", "-m0.avro")) >= 4
+    assert proxy.most_at_once_of(is_for_manifest("PUT")) >= 4
 
 
 @pytest.mark.parametrize("how", ["refuse", "hang"])

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 
 from monitoring import scrape
-from s3 import is_request, s3_error
+from s3 import is_for_manifest, is_request, s3_error
 from tables import FALSE, Table, append, change, data, local
 from waiting import eventually
 
@@ -67,7 +67,7 @@ def test_expired_manifests_are_read_in_parallel(serve, proxy):
     proxy.delay = 0.2
     table.update(EXPIRE)
     eventually(lambda: not any(local(each).exists() for each in lists))
-    assert proxy.most_at_once_of(is_request("GET", "-m0.avro")) >= 4
+    assert proxy.most_at_once_of(is_for_manifest("GET")) >= 4
 
 
 def test_an_outage_beside_a_local_warehouse_only_delays_deletes(serve, proxy, bucket, tmp_path):

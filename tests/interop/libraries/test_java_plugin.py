@@ -87,16 +87,16 @@ def test_a_file_that_is_in_the_table_is_never_offered_for_deletion(plugin, table
 
 
 def test_a_compaction_drops_the_delete_files_that_no_longer_apply(plugin, table):
-    old = [equality_delete("key", "eu", 5), position_delete("of-A", "A")]
-    others = [position_delete("of-B", "B"), equality_delete("us-key", "us", 25)]
-    table.commit_now(change("delete", [*old, *others]))
+    table.commit_now(change("delete", [position_delete("of-A", "A")]))
+    keys = [equality_delete("key", "eu", 5), equality_delete("us-key", "us", 25)]
+    table.commit_now(change("delete", keys))
 
     def compact(*paths):
         inputs, output = [File(path, "eu") for path in paths], File(f"{paths[0]}2", "eu")
         return begin(plugin, table, Write("compaction", remove=inputs, add=[output]).for_java())
 
     assert compact("A")() == "OK"
-    assert table.published_files() == ["A2", "B", "C", "key", "of-B", "us-key"]
+    assert table.published_files() == ["A2", "B", "C", "key", "of-A", "us-key"]
     second = compact("B")
     table.commit(change("delete", [equality_delete("late", "eu", 6)], where=FALSE))
     assert second() == "OK"

@@ -129,7 +129,9 @@ def test_a_manifest_with_the_new_specs_id_and_the_old_tuple(writer, java, conten
         (task,) = table.tasks(where("region", "EQ", "eu"))
         old = [file.path for file in (task.data_file, *task.delete_files)]
         table.commit_now(change("delete", remove=old))
-        assert problems(table) == []
+        assert not [problem for problem in problems(table) if any(path in problem for path in old)]
+        assert table.published_files() == table.files()
+        assert problems(table, republish=True) == []
         assert ids(java, table) == [4]
 
 

@@ -15,18 +15,11 @@ namespace {
 using iceberg::DataFile;
 using Paths = absl::flat_hash_set<std::string>;
 
-// The data files that a partition keeps.
-struct KeptData {
-  int64_t lowest_sequence_number = std::numeric_limits<int64_t>::max();
-  Paths targets;  // Only those that its delete files name.
-};
-
-bool MayApply(const DataFile& deletes, const KeptData& kept) {
-  if (!deletes.target().empty()) return kept.targets.contains(deletes.target());
-  // Position deletes also apply to the files of their own commit.
+// Whether `deletes` is new enough to apply to a data file with that sequence number.
+bool MayApply(const DataFile& deletes, int64_t data_sequence_number) {
   return deletes.content == iceberg::Content::kEqualityDeletes
-             ? deletes.sequence_number > kept.lowest_sequence_number
-             : deletes.sequence_number >= kept.lowest_sequence_number;
+             ? deletes.sequence_number > data_sequence_number
+             : deletes.sequence_number >= data_sequence_number;
 }
 
 absl::StatusOr<std::vector<DataFile>> FindInPartition(const TableState& table,
@@ -34,28 +27,24 @@ absl::StatusOr<std::vector<DataFile>> FindInPartition(const TableState& table,
                                                       const std::string& partition,
                                                       const Paths& removed) {
   std::vector<DataFile> deletes;
-  Paths named;
   RETURN_IF_ERROR(file_index::InPartition(
       table, partition, /*data=*/false, table.version(), [&](DataFile file) {
         // A global delete applies to the partitions of other specs too.
         if (!table.head().has_had_several_specs() || !conflict::IsGlobal(file, *change.table)) {
-          named.emplace(file.target());
           deletes.push_back(std::move(file));
         }
         return true;
       }));
   if (deletes.empty()) return deletes;
 
-  KeptData kept;
-  if (change.is_rewrite()) kept.lowest_sequence_number = change.planned_sequence_number;
+  int64_t oldest_kept =
+      change.is_rewrite() ? change.planned_sequence_number : std::numeric_limits<int64_t>::max();
   RETURN_IF_ERROR(file_index::InPartition(
       table, partition, /*data=*/true, table.version(), [&](const DataFile& file) {
-        if (removed.contains(file.path)) return true;
-        kept.lowest_sequence_number = std::min(kept.lowest_sequence_number, file.sequence_number);
-        if (named.contains(file.path)) kept.targets.insert(file.path);
+        if (!removed.contains(file.path)) oldest_kept = std::min(oldest_kept, file.sequence_number);
         return true;
       }));
-  std::erase_if(deletes, [&](const DataFile& file) { return MayApply(file, kept); });
+  std::erase_if(deletes, [&](const DataFile& file) { return MayApply(file, oldest_kept); });
   return deletes;
 }
 

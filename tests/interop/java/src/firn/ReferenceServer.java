@@ -32,6 +32,7 @@ final class ReferenceServer {
 
     @Override
     public OutputFile newOutputFile(String location) {
+      file(location).getParentFile().mkdirs(); // Iceberg fails if two threads make it at once.
       return Files.localOutput(file(location));
     }
 

@@ -31,10 +31,9 @@ final class Changes {
     checkHasBase(write);
     Change.Builder change = Change.newBuilder().setOperation(operation(write)).setAllowEmpty(true);
     addFiles(write, table, change);
-    // Iceberg's library too drops such delete files whenever it removes data files.
-    change.setDropUnusedDeletes(!write.removedData.isEmpty());
     if (write.builder == RewriteFiles.class) {
       checkRewrite(write, table);
+      change.setDropUnusedDeletes(true); // As Iceberg's own compactions do.
     } else if (write.isValidated()) {
       addValidation(write, table, change);
     } else if (change.getOperation() != Operation.OPERATION_APPEND) {
