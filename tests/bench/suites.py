@@ -205,7 +205,7 @@ def engines(options):
         plain = {"io-impl": PLAIN_FILES}
         theirs = {"PyIceberg": database.sql | folder, "Java": database.jdbc | folder | plain}
         for settings in (ours, theirs):
-            named_files_run(settings, java, 2 * JVM_WARM_UP_SECONDS)
+            named_files_run(settings, java, 3 * JVM_WARM_UP_SECONDS)
         for _ in range(options.stock_rounds):
             runs = {
                 "plug-in": named_files_run(ours, java, seconds),

@@ -3,6 +3,7 @@ package firn;
 import com.fasterxml.jackson.databind.JsonNode;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
@@ -48,22 +49,25 @@ final class Appenders {
     TableIdentifier name = TableIdentifier.parse(request.get("name").asText());
     ExecutorService pool = Executors.newCachedThreadPool();
     List<Future<?>> writers = new ArrayList<>();
+    Map<Long, Table> byFirstId = new HashMap<>();
+    request.get("first_ids").forEach(id -> byFirstId.put(id.asLong(), load(catalog, name)));
     long start = System.nanoTime();
     long deadline = start + (long) (request.get("seconds").asDouble() * 1e9);
-    for (JsonNode firstId : request.get("first_ids")) {
-      BaseTable loaded = (BaseTable) catalog.loadTable(name);
-      // The plug-in's table must stay as it is. It makes one attempt.
-      Table table = loaded.getClass() == BaseTable.class ? new BaseTable(loaded.operations(),
-                                                                         loaded.name(), this::count)
-                                                         : loaded;
-      writers.add(pool.submit(() -> write(table, firstId.asLong(), deadline)));
-    }
+    byFirstId.forEach((id, table) -> writers.add(pool.submit(() -> write(table, id, deadline))));
     for (Future<?> writer : writers) writer.get();
     double seconds = (System.nanoTime() - start) / 1e9;
     pool.shutdown();
     ((AutoCloseable) catalog).close();
     return Map.of("ids", committed, "retries", retries.get(), "failed", failed.get(), "seconds",
                   seconds);
+  }
+
+  /** The plug-in's table must stay as it is, and never retries. */
+  private Table load(Catalog catalog, TableIdentifier name) {
+    BaseTable loaded = (BaseTable) catalog.loadTable(name);
+    return loaded.getClass() == BaseTable.class
+        ? new BaseTable(loaded.operations(), loaded.name(), this::count)
+        : loaded;
   }
 
   private void count(MetricsReport report) {
