@@ -65,9 +65,9 @@ final class Appenders {
   /** The plug-in's table must stay as it is, and never retries. */
   private Table load(Catalog catalog, TableIdentifier name) {
     BaseTable loaded = (BaseTable) catalog.loadTable(name);
-    return loaded.getClass() == BaseTable.class
-        ? new BaseTable(loaded.operations(), loaded.name(), this::count)
-        : loaded;
+    return loaded.getClass() == BaseTable.class ? new BaseTable(loaded.operations(), loaded.name(),
+                                                                this::count)
+                                                : loaded;
   }
 
   private void count(MetricsReport report) {

@@ -200,17 +200,23 @@ final class Committer {
     LOG.info("Skipping epoch {}, which is already in {}", stream.batch(), table);
   }
 
-  /** Iceberg validates by the snapshots, so it needs no history and can see past a rollback. */
+  /**
+   * Iceberg validates by the snapshots, so it needs no history and can see past a rollback. It also
+   * checks the table's UUID, which differs if the gRPC address leads to another server.
+   */
   private static boolean canIcebergJudge(Conflict conflict) {
-    return conflict.getCode() == Conflict.Code.CODE_HISTORY_EXPIRED
-        || conflict.getCode() == Conflict.Code.CODE_METADATA_CHANGED
-        && conflict.getResolution() == Conflict.Resolution.RESOLUTION_REPLAN;
+    return switch (conflict.getCode()) {
+      case CODE_HISTORY_EXPIRED, CODE_TABLE_REPLACED -> true;
+      case CODE_METADATA_CHANGED ->
+        conflict.getResolution() == Conflict.Resolution.RESOLUTION_REPLAN;
+      default -> false;
+    };
   }
 
   private static RuntimeException toFailure(ConflictException refusal) {
     return switch (refusal.conflict().getCode()) {
       // The files are in the table, or another instance of the stream may have put them there.
-      case CODE_DUPLICATE_FILE, CODE_CONCURRENT_TRANSACTION, CODE_TABLE_REPLACED ->
+      case CODE_DUPLICATE_FILE, CODE_CONCURRENT_TRANSACTION ->
         new IllegalStateException(refusal.getMessage(), refusal);
       default -> new ValidationException("%s", refusal.getMessage());
     };
