@@ -53,6 +53,11 @@ class LargeValuesApart final : public rocksdb::FlushBlockBySizePolicyFactory {
 rocksdb::Options MakeOptions(rocksdb::Env* env) {
   rocksdb::BlockBasedTableOptions table;
   table.block_cache = rocksdb::NewLRUCache(kBlockCacheBytes);
+  // The index has each block's exact first and last key, so that a scan reads no block outside its
+  // range. A large commit's delta makes a block that is too large to cache, and every later
+  // commit scans the deltas just after it.
+  table.index_type = rocksdb::BlockBasedTableOptions::kBinarySearchWithFirstKey;
+  table.index_shortening = rocksdb::BlockBasedTableOptions::IndexShorteningMode::kNoShortening;
   // Use Bloom filters: every commit looks up an id and a path that are almost never there.
   table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
 
