@@ -32,6 +32,7 @@ CLIENT = """
 """
 LAYERS = {"common": COMMON.split(), "server": SERVER.split(), "client": CLIENT.split()}
 
+MAVEN_OUTPUT = "client/java/target"
 MAX_FILES = 20
 SOURCE_SUFFIXES = {".cc", ".css", ".h", ".js", ".proto"}
 INCLUDE = re.compile(r'^#include "((?:common|server|client|tests)/[^"]+)"', re.MULTILINE)
@@ -52,7 +53,8 @@ def may_include(file: PurePosixPath, header: PurePosixPath) -> bool:
 
 def problems(root: Path) -> Iterator[str]:
     found = (path for top in LAYERS for path in sorted((root / top).rglob("*")))
-    files = [PurePosixPath(p.relative_to(root)) for p in found if p.suffix in SOURCE_SUFFIXES]
+    sources = (path for path in found if not path.is_relative_to(root / MAVEN_OUTPUT))
+    files = [PurePosixPath(p.relative_to(root)) for p in sources if p.suffix in SOURCE_SUFFIXES]
     for folder, count in Counter(file.parent for file in files).items():
         if count > MAX_FILES:
             yield f"{folder} has {count} source files; split it, as the limit is {MAX_FILES}"

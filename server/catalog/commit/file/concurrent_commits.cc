@@ -81,7 +81,7 @@ absl::StatusOr<std::shared_ptr<const conflict::ConcurrentCommit>> ConcurrentComm
     return parsed;
   }
 
-  const auto concurrent = std::make_shared<conflict::ConcurrentCommit>(*parsed);
+  auto concurrent = std::make_shared<conflict::ConcurrentCommit>(*parsed);
   for (const DataFile& file : concurrent->added) {
     if (!has_target(file)) continue;
     ASSIGN_OR_RETURN(std::optional<DataFile> target,

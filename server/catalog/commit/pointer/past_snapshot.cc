@@ -285,4 +285,10 @@ void PastSnapshot::KeepFiles() {
   if (staged_) staged_->Keep();
 }
 
+int64_t PastSnapshot::snapshot_id() const {
+  if (!written_.empty()) return written_.back().id;
+  FIRN_CHECK(published_id_.has_value());
+  return *published_id_;
+}
+
 }  // namespace firn::catalog

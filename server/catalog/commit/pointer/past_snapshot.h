@@ -48,7 +48,7 @@ class PastSnapshot {
                                                        const iceberg::Snapshot* parent,
                                                        int64_t parent_version,
                                                        SnapshotWriter::Workspace& workspace) const;
-  int64_t snapshot_id() const { return written_.empty() ? *published_id_ : written_.back().id; }
+  int64_t snapshot_id() const;
 
   Context& context_;
   ManifestContents& manifest_contents_;

@@ -1,6 +1,7 @@
 package firn;
 
 import java.io.File;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.URI;
 import java.util.Map;
@@ -52,7 +53,7 @@ final class ReferenceServer {
         CatalogUtil.buildIcebergCatalog("reference", catalog, new Configuration()));
     var routes = new ServletContextHandler();
     routes.addServlet(new RESTCatalogServlet(handlers), "/*");
-    var jetty = new Server(new InetSocketAddress("127.0.0.1", 0));
+    var jetty = new Server(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
     jetty.setHandler(routes);
     jetty.start();
     return jetty.getURI().toString();
