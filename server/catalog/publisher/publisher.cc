@@ -66,7 +66,7 @@ absl::StatusOr<TableState> Publisher::Publish(const std::string& uuid, int64_t v
                                           : TimeUntilEarlyClose(table.head(), since_call.elapsed());
       const bool may_close = too_soon <= absl::ZeroDuration();
       if (may_close || !MayBeInOpenWindow(table, version)) {
-        const absl::Status status = TryNextSlice(table, may_close ? awaited->load() : 0);
+        absl::Status status = TryNextSlice(table, may_close ? awaited->load() : 0);
         if (status.ok() || IsStale(status)) continue;
         if (!IsWouldBlock(status)) return status;
       } else {

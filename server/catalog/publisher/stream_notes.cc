@@ -49,7 +49,7 @@ absl::StatusOr<Notes> ReadStoredBatches(const TableState& table, int64_t version
     if (!row) break;
     const std::string app_id = table.keys().AppIdIn(row->key);
     ASSIGN_OR_RETURN(const auto mark, table.LastBatchAt(app_id, version));
-    if (mark && !(mark->batch == 0 && IsEngineStreamId(app_id))) {
+    if (mark && (mark->batch != 0 || !IsEngineStreamId(app_id))) {
       notes.emplace_back(app_id, mark->batch);
     }
     rest.begin = table.keys().Stream(app_id).All().end;

@@ -68,7 +68,7 @@ PlannedWindow PlanWindow(Window unpublished, const SnapshotBudget& budget, absl:
 }
 
 Window WithoutTrailingAppends(Window commits) {
-  const auto last_other = std::find_if_not(commits.rbegin(), commits.rend(), IsAppend);
+  const auto last_other = std::ranges::find_if_not(commits.rbegin(), commits.rend(), IsAppend);
   return last_other == commits.rend() ? commits : commits.first(commits.rend() - last_other);
 }
 

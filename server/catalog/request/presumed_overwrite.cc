@@ -1,6 +1,7 @@
 #include "server/catalog/request/presumed_overwrite.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "common/iceberg/values/partition_key.h"
@@ -46,31 +47,39 @@ v1::Predicate PartitionOf(const DataFile& file, const TableDefinition& table) {
   return predicate;
 }
 
-bool HasBounds(const iceberg::ColumnStats& stats, const iceberg::Schema& schema) {
+struct Bounds {
+  int32_t field_id;
+  iceberg::TypeId type;
+  std::string lower;
+  std::string upper;
+};
+
+std::optional<Bounds> BoundsOf(const iceberg::ColumnStats& stats, const iceberg::Schema& schema) {
   const iceberg::Column* column = schema.Find(stats.field_id);
-  return column != nullptr && !column->repeated && column->type().is_comparable() &&
-         stats.lower_bound && stats.upper_bound;
+  if (column == nullptr || column->repeated || !column->type().is_comparable()) return std::nullopt;
+  if (!stats.lower_bound || !stats.upper_bound) return std::nullopt;
+  return Bounds{stats.field_id, column->type().id, *stats.lower_bound, *stats.upper_bound};
 }
 
 // Writers cut long text short, and then raise the last character of its upper bound.
-bool MayHaveOneValue(const iceberg::ColumnStats& stats, const iceberg::Schema& schema) {
-  const std::string& lower = *stats.lower_bound;
-  std::string upper = *stats.upper_bound;
-  const iceberg::TypeId type = schema.Find(stats.field_id)->type().id;
-  const bool may_be_cut = type == iceberg::TypeId::kString || type == iceberg::TypeId::kBinary;
-  if (lower == upper || !may_be_cut || upper.size() < kUsualBoundLength) return lower == upper;
-  --upper.back();
-  return lower == upper;
+bool MayHaveOneValue(const Bounds& column) {
+  if (column.lower == column.upper) return true;
+  const bool may_be_cut =
+      column.type == iceberg::TypeId::kString || column.type == iceberg::TypeId::kBinary;
+  if (!may_be_cut || column.upper.size() < kUsualBoundLength) return false;
+  std::string unraised = column.upper;
+  --unraised.back();
+  return column.lower == unraised;
 }
 
-void NarrowToBounds(const iceberg::ColumnStats& stats, v1::Predicate& predicate) {
+void NarrowToBounds(const Bounds& column, v1::Predicate& predicate) {
   Operands& all = *predicate.mutable_all_of();
-  AddComparison(all, stats.field_id, v1::Comparison::OPERATOR_GT_EQ)
+  AddComparison(all, column.field_id, v1::Comparison::OPERATOR_GT_EQ)
       .add_values()
-      ->set_bytes_value(*stats.lower_bound);
-  AddComparison(all, stats.field_id, v1::Comparison::OPERATOR_LT_EQ)
+      ->set_bytes_value(column.lower);
+  AddComparison(all, column.field_id, v1::Comparison::OPERATOR_LT_EQ)
       .add_values()
-      ->set_bytes_value(*stats.upper_bound);
+      ->set_bytes_value(column.upper);
 }
 
 // The rows within the file's bounds, and those with each value that fills one of its columns.
@@ -80,11 +89,10 @@ std::pair<v1::Predicate, std::vector<v1::Predicate>> BoundsAndValuesOf(
   v1::Predicate bounds = partition;
   std::vector<v1::Predicate> values;
   for (const iceberg::ColumnStats& stats : file.columns) {
-    if (!HasBounds(stats, table.schema())) continue;
-    NarrowToBounds(stats, bounds);
-    if (MayHaveOneValue(stats, table.schema())) {
-      NarrowToBounds(stats, values.emplace_back(partition));
-    }
+    const std::optional<Bounds> column = BoundsOf(stats, table.schema());
+    if (!column) continue;
+    NarrowToBounds(*column, bounds);
+    if (MayHaveOneValue(*column)) NarrowToBounds(*column, values.emplace_back(partition));
   }
   return {bounds, values};
 }

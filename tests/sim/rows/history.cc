@@ -64,11 +64,13 @@ class History {
       }
       if (setting_.window && dice_.OneIn(20)) {
         Travel();
-      } else if (setting_.window && !dice_.OneIn(4)) {
-        BeginOrCommit(step);  // Nothing publishes the table meanwhile, so its windows grow.
-      } else if (dice_.OneIn(12)) {
+        continue;
+      }
+      // With windows, most steps must not publish the table, so that its windows grow.
+      const bool may_publish = !setting_.window || dice_.OneIn(4);
+      if (may_publish && dice_.OneIn(12)) {
         Evolve();
-      } else if (dice_.OneIn(12)) {
+      } else if (may_publish && dice_.OneIn(12)) {
         CheckPublished();
       } else {
         BeginOrCommit(step);

@@ -22,7 +22,7 @@ class Past {
     std::set<std::string> appended;  // Its files, if it is an append that Firn publishes.
   };
   const std::map<int64_t, Version>& versions() const { return versions_; }
-  void Note(int64_t number, Version version) { versions_.try_emplace(number, std::move(version)); }
+  void Note(int64_t number, const Version& version) { versions_.try_emplace(number, version); }
 
   using Reader = std::function<Published(const iceberg::Snapshot&)>;
   // Checks each snapshot that Firn has written since the last call, and returns how many of them
