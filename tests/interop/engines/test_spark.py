@@ -191,14 +191,15 @@ def test_expiry_and_orphan_removal_under_grpc_appends_lose_nothing(sql, native):
     for _ in range(3):
         with Appender(native):
             time.sleep(0.5)
+        earlier = {each["snapshot-id"] for each in native.metadata()["snapshots"]}
         stray.touch()
         age_files(native)
         with Appender(native) as appender:
             assert sql("CALL system.remove_orphan_files('$t')") == [(f"file:{stray}",)]
             sql(f"CALL system.expire_snapshots('$t', {now()})")
         assert appender.count > 10
+        assert not earlier & {each["snapshot-id"] for each in native.metadata()["snapshots"]}
     total = len(native.files())
-    assert len(native.metadata()["snapshots"]) < 4
     assert ids(load(native)) == list(range(total))
     assert sql("SELECT count(DISTINCT id) FROM $t") == [(total,)]
 
