@@ -151,11 +151,15 @@ struct ConflictChecker::ChangeLookup {
     for (const DataFile& file : change.removed) removed.insert(file.id());
     for (const DataFile& file : change.read) read.insert(file.id());
     for (const DataFile& file : change.targets) targeted.insert(file.id());
+    for (const Files* files : {&change.removed, &change.read, &change.targets}) {
+      for (const DataFile& file : *files) paths.insert(file.path);
+    }
   }
 
   absl::flat_hash_set<iceberg::FileId> removed;
   absl::flat_hash_set<iceberg::FileId> read;
   absl::flat_hash_set<iceberg::FileId> targeted;
+  absl::flat_hash_set<absl::string_view> paths;  // Those of all three sets.
   bool only_deletes;
   bool checks_deleted_rows;
   bool one_spec;
@@ -196,7 +200,11 @@ void ConflictChecker::ConsiderFiles(const ConcurrentCommit& concurrent) {
     Report(
         {Rule::kRolledBack, concurrent.version, "rolled the table back or replaced its contents"});
   }
-  CheckRemovals(concurrent);
+  const auto is_named = [&](const DataFile& file) { return lookup_->paths.contains(file.path); };
+  if (change_->is_rewrite() || !concurrent.affected_targets.empty() ||
+      std::ranges::any_of(concurrent.removed, is_named)) {
+    CheckRemovals(concurrent);
+  }
   CheckDeletes(concurrent);
   concurrent.is_rewrite() ? CheckSpecMoves(concurrent) : CheckPredicate(concurrent);
 }
@@ -362,10 +370,11 @@ void ConflictChecker::CheckSpecMoves(const ConcurrentCommit& rewrite) {
 }
 
 void ConflictChecker::Report(Rule rule, int64_t winner, const char* reason, Paths files) {
+  if (files.empty()) return;
   // Remove repeated paths: a file may be in more than one of the change's sets.
   absl::flat_hash_set<std::string> seen;
   std::erase_if(files, [&](const std::string& path) { return !seen.insert(path).second; });
-  if (!files.empty()) Report({rule, winner, reason, std::move(files)});
+  Report({rule, winner, reason, std::move(files)});
 }
 
 void ConflictChecker::Report(Violation violation) {

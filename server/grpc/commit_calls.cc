@@ -72,7 +72,7 @@ class CommitCalls::Call {
         return;
       }
       if (!Admit(known)) return;
-      owner_.commits_.TryQuickAppend(
+      owner_.commits_.TryQuickCommit(
           request_, exchange_.caller(), [this](catalog::FileCommitRpcs::QuickAnswer answer) {
             // Hand the answer to a polling thread, so that the pipeline can start its next batch.
             answer_ = std::move(answer);
@@ -133,7 +133,7 @@ class CommitCalls::Call {
   catalog::FileCommitRpcs::QuickAnswer answer_;
   grpc::Alarm alarm_;
   Event arrived_{this, &Call::OnArrived};
-  Event answered_{this, &Call::OnAnswered};  // TryQuickAppend has finished.
+  Event answered_{this, &Call::OnAnswered};  // TryQuickCommit has finished.
   Event response_sent_{this, &Call::OnResponseSent};
   Event closed_{this, &Call::OnClosed};
   bool is_response_sent_ = false;

@@ -36,36 +36,37 @@ absl::StatusOr<int64_t> FindReadVersion(const TableState& table,
 // Finds the files of a commit that may match a filter, by the test that the conflict rules use.
 class Matcher {
  public:
-  Matcher(const TableState& table, const Definition& definition, conflict::Expression predicate)
-      : table_(table),
-        read_{.table = definition, .predicate = std::move(predicate)},
-        checker_(read_, std::nullopt),
-        filter_(read_.predicate, definition->specs) {}
+  Matcher(const TableState& table, const Definition& definition,
+          const conflict::Expression& predicate)
+      : table_(table), definition_(definition), filter_(predicate, definition->specs) {}
 
   absl::Status AddFiles(int64_t version, v1::ExplainReadResponse::Commit& out) {
-    ASSIGN_OR_RETURN(const store::MaybeValue delta,
-                     table_.reader().Get(table_.keys().Deltas().At(version)));
-    if (!delta) return absl::OkStatus();
-    ASSIGN_OR_RETURN(const auto commit, commits_.Read(table_, version, *delta, read_, 0, checker_));
-    const auto add = [&](const DataFile& file, bool removed) {
-      out.set_file_count(out.file_count() + 1);
-      if (out.files_size() == kMaxFilesListed) return;
-      *out.add_files() = ToFileChange(ToRecord(file), removed, version, *read_.table);
-    };
-    for (const DataFile& file : commit->added) {
-      if (file.is_data() && filter_.MightMatch(file)) add(file, false);
-    }
-    for (const DataFile* file : MatchingDeletes(filter_, *commit)) add(*file, false);
-    for (const DataFile& file : commit->removed) {
-      if (file.is_data() && filter_.MightMatch(file)) add(file, true);
-    }
-    return absl::OkStatus();
+    return commits_.ForEach(table_, {.first = version, .last = version},
+                            [&](const conflict::ConcurrentCommit& commit) {
+                              AddFiles(commit, out);
+                              return absl::OkStatus();
+                            });
   }
 
  private:
+  void AddFiles(const conflict::ConcurrentCommit& commit,
+                v1::ExplainReadResponse::Commit& out) const {
+    const auto add = [&](const DataFile& file, bool removed) {
+      out.set_file_count(out.file_count() + 1);
+      if (out.files_size() == kMaxFilesListed) return;
+      *out.add_files() = ToFileChange(ToRecord(file), removed, commit.version, *definition_);
+    };
+    for (const DataFile& file : commit.added) {
+      if (file.is_data() && filter_.MightMatch(file)) add(file, false);
+    }
+    for (const DataFile* file : MatchingDeletes(filter_, commit)) add(*file, false);
+    for (const DataFile& file : commit.removed) {
+      if (file.is_data() && filter_.MightMatch(file)) add(file, true);
+    }
+  }
+
   const TableState& table_;
-  const conflict::Change read_;
-  const conflict::ConflictChecker checker_;
+  const Definition definition_;
   const conflict::FileFilter filter_;
   ConcurrentCommits commits_;
 };
@@ -96,7 +97,7 @@ absl::StatusOr<v1::ExplainReadResponse> ListCommitsSinceRead(
   }
 
   const int64_t last = table.head().indexed_version();
-  Matcher matcher(table, definition, std::move(predicate));
+  Matcher matcher(table, definition, predicate);
   size_t bytes = 0;
   RETURN_IF_ERROR(ScanRows<records::LogEntry>(
       table.reader(), table.keys().Log().Between(after + 1, last),

@@ -3,7 +3,7 @@
 #include "absl/strings/str_join.h"
 #include "common/iceberg/updates/updates_json.h"
 #include "tests/support/engine.h"
-#include "tests/support/quick_append.h"
+#include "tests/support/quick_commit.h"
 #include "tests/support/requests.h"
 #include "tests/support/testing.h"
 
@@ -31,7 +31,7 @@ absl::StatusOr<v1::CommitResponse> Send(Catalog& catalog, const v1::CommitReques
     return catalog.file_commits().Commit(request);
   }
   for (int tries = 0; tries < 2; ++tries) {
-    if (auto answer = TryQuickAppend(catalog, request)) return *std::move(answer);
+    if (auto answer = TryQuickCommit(catalog, request)) return *std::move(answer);
   }
   throw std::runtime_error(request.commit_id() + " has not taken the quick path");
 }

@@ -14,7 +14,7 @@
 #include "tests/sim/rows/past.h"
 #include "tests/sim/rows/published.h"
 #include "tests/support/engine.h"
-#include "tests/support/quick_append.h"
+#include "tests/support/quick_commit.h"
 #include "tests/support/requests.h"
 #include "tests/support/set_clock.h"
 #include "tests/support/testing.h"
@@ -313,7 +313,7 @@ class History {
       for (const Found& file : found) change.add_read_files(file.task.data_file().path());
       attempt.relied_on = seen;
     }
-    // Only an append that states no predicate takes the quick path.
+    // Only an append that states no predicate is checked against a cached state.
     if (job.kind == Job::kAppend && id % 4 != 0) change.clear_read_predicate();
     attempt.request.set_commit_id(absl::StrCat(id));
     if (setting_.engines_in_ten > 0 && dice_.Below(10) < setting_.engines_in_ten) {
@@ -363,7 +363,9 @@ class History {
       const v1::CommitInfo landed = Must(catalog_.history().GetCommit(find)).commit();
       return Landing{landed.version(), landed.rebased() ? "rebased " : "REST "};
     }
-    const auto quick = TryQuickAppend(catalog_, attempt.request);
+    // The port leaves a large request to a worker.
+    const bool is_small = attempt.request.commit_id().back() % 3 != 0;
+    const auto quick = is_small ? TryQuickCommit(catalog_, attempt.request) : std::nullopt;
     ASSIGN_OR_RETURN(const v1::CommitResponse response,
                      quick ? *quick : catalog_.file_commits().Commit(attempt.request));
     return Landing{response.version().version(), quick ? "quick " : ""};

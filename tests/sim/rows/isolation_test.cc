@@ -25,10 +25,10 @@ TEST_P(IsolationTest, NoRowIsLostDoubledOrRevived) {
     FAIL() << failure->story << "\nWith seed " << failure->seed << ": " << failure->what;
   }
   // Refusing everything would keep the rows right too.
-  for (const char* kind :
-       {"append from behind", "quick append from behind", "overwrite from behind",
-        "delete from behind", "rewrite from behind", "CONCURRENT_DELETE_READ",
-        "CONCURRENT_DELETE_DELETE", "METADATA_CHANGED", "HISTORY_EXPIRED"}) {
+  for (const char* kind : {"append from behind", "quick append from behind",
+                           "overwrite from behind", "quick overwrite from behind",
+                           "delete from behind", "rewrite from behind", "CONCURRENT_DELETE_READ",
+                           "CONCURRENT_DELETE_DELETE", "METADATA_CHANGED", "HISTORY_EXPIRED"}) {
     EXPECT_GT(tally[kind], 0) << kind;
   }
   std::cout << testing::PrintToString(tally) << '\n';

@@ -1,9 +1,8 @@
 #include "server/catalog/commit/file/concurrent_commits.h"
 
 #include <algorithm>
-#include <array>
 
-#include "absl/hash/hash.h"
+#include "server/base/interrupts.h"
 #include "server/catalog/file_index/file_index.h"
 #include "server/catalog/file_index/file_record.h"
 #include "server/catalog/state/rows.h"
@@ -69,54 +68,77 @@ absl::Status FindTouchedByPartition(const TableState& table,
   return absl::OkStatus();
 }
 
-}  // namespace
-
-absl::StatusOr<std::shared_ptr<const conflict::ConcurrentCommit>> ConcurrentCommits::Read(
-    const TableState& table, int64_t version, absl::string_view delta,
-    const conflict::Change& change, int64_t base_version,
-    const conflict::ConflictChecker& checker) {
-  ASSIGN_OR_RETURN(auto parsed, Parse(table, version, delta));
-  const auto has_target = [](const DataFile& file) { return !file.target().empty(); };
-  if (change.target_partitions.empty() && std::ranges::none_of(parsed->added, has_target)) {
-    return parsed;
+absl::StatusOr<conflict::ConcurrentCommit> Parse(const TableState& table, int64_t version,
+                                                 absl::string_view delta) {
+  records::Delta record;
+  if (!record.ParseFromArray(delta.data(), static_cast<int>(delta.size()))) {
+    return DamagedRow(table.keys().Deltas().At(version));
   }
-
-  auto concurrent = std::make_shared<conflict::ConcurrentCommit>(*parsed);
-  for (const DataFile& file : concurrent->added) {
-    if (!has_target(file)) continue;
+  conflict::ConcurrentCommit commit{.version = version, .operation = record.operation()};
+  ASSIGN_OR_RETURN(commit.added, FromRecords(record.added()));
+  ASSIGN_OR_RETURN(commit.removed, FromRecords(record.removed()));
+  for (const DataFile& file : commit.added) {
+    if (file.target().empty()) continue;
     ASSIGN_OR_RETURN(std::optional<DataFile> target,
                      file_index::Find(table, {std::string(file.target())}, version));
-    if (target) concurrent->targets.push_back(*std::move(target));
+    if (target) commit.targets.push_back(*std::move(target));
   }
-  if (change.target_partitions.empty()) return concurrent;
-  RETURN_IF_ERROR(FindTouchedByName(table, change, base_version, *concurrent));
-  const auto& verdict = checker.verdict();
-  if (verdict && verdict->rule <= conflict::Rule::kReadFileDeletedFrom) return concurrent;
-  RETURN_IF_ERROR(
-      FindTouchedByPartition(table, checker.table(), change, base_version, *concurrent));
-  return concurrent;
+  return commit;
 }
 
-absl::StatusOr<std::shared_ptr<const conflict::ConcurrentCommit>> ConcurrentCommits::Parse(
-    const TableState& table, int64_t version, absl::string_view delta) {
-  const bool is_kept =
-      table.version() - version < kRecentVersions && delta.size() <= kLargestKeptDelta;
-  const std::array<size_t, 2> words = {absl::HashOf(table.uuid()), static_cast<size_t>(version)};
-  const absl::string_view key(reinterpret_cast<const char*>(words.data()), sizeof(words));
-  std::shared_ptr<const Parsed> parsed = is_kept ? recent_.Find(key) : nullptr;
-  if (parsed == nullptr || parsed->delta != delta) {
-    records::Delta record;
-    if (!record.ParseFromArray(delta.data(), static_cast<int>(delta.size()))) {
-      return DamagedRow(table.keys().Deltas().At(version));
-    }
-    conflict::ConcurrentCommit commit{.version = version, .operation = record.operation()};
-    ASSIGN_OR_RETURN(commit.added, FromRecords(record.added()));
-    ASSIGN_OR_RETURN(commit.removed, FromRecords(record.removed()));
-    if (!is_kept) return std::make_shared<const conflict::ConcurrentCommit>(std::move(commit));
-    parsed = recent_.Insert(std::string(key), {std::string(delta), std::move(commit)},
-                            kBytesPerKeptDelta + (kBytesPerDeltaByte * delta.size()));
+}  // namespace
+
+absl::Status ConcurrentCommits::ForEach(const TableState& table, const Span& span, Visitor visit) {
+  std::string key = table.uuid();
+  const auto key_of = [&](int64_t version) -> const std::string& {
+    key.resize(table.uuid().size());
+    return key.append(reinterpret_cast<const char*>(&version), sizeof(version));
+  };
+  int64_t next = span.first;
+  for (; next <= span.last; ++next) {
+    const std::shared_ptr<const Parsed> parsed = recent_.Find(key_of(next));
+    if (parsed == nullptr || !*parsed->has_landed) break;
+    RETURN_IF_ERROR(visit(parsed->commit));
   }
-  return std::shared_ptr<const conflict::ConcurrentCommit>(parsed, &parsed->commit);
+  if (next > span.last) return absl::OkStatus();
+
+  // A shared store that fails over to a standby may give even a landed version to another commit.
+  const bool is_final = !span.is_in_step && !table.reader().is_shared();
+  size_t parsed_bytes = 0;
+  const auto visit_row = [&](int64_t version, absl::string_view delta) -> absl::Status {
+    const bool is_kept =
+        table.version() - version < kRecentVersions && delta.size() <= kLargestKeptDelta;
+    std::shared_ptr<const Parsed> parsed = is_kept ? recent_.Find(key_of(version)) : nullptr;
+    if (parsed == nullptr || parsed->delta != delta) {
+      parsed_bytes += delta.size();
+      if (parsed_bytes > span.max_bytes) return WouldBlock();
+      ASSIGN_OR_RETURN(conflict::ConcurrentCommit commit, Parse(table, version, delta));
+      if (!is_kept) return visit(commit);
+      const size_t bytes =
+          (kBytesPerKeptDelta * (1 + commit.targets.size())) + (kBytesPerDeltaByte * delta.size());
+      parsed = recent_.Insert(key_of(version), {std::string(delta), std::move(commit)}, bytes);
+    }
+    if (is_final) *parsed->has_landed = true;
+    return visit(parsed->commit);
+  };
+  absl::Status status;
+  RETURN_IF_ERROR(table.reader().Scan(table.keys().Deltas().Between(next, span.last),
+                                      store::Order::kAscending,
+                                      [&](absl::string_view row, absl::string_view delta) {
+                                        status = visit_row(keys::Series::VersionOf(row), delta);
+                                        return status.ok();
+                                      }));
+  return status;
+}
+
+absl::StatusOr<conflict::ConcurrentCommit> WithAffectedTargets(
+    const TableState& table, conflict::ConcurrentCommit concurrent, const conflict::Change& change,
+    int64_t base_version, const conflict::ConflictChecker& checker) {
+  RETURN_IF_ERROR(FindTouchedByName(table, change, base_version, concurrent));
+  const auto& verdict = checker.verdict();
+  if (verdict && verdict->rule <= conflict::Rule::kReadFileDeletedFrom) return concurrent;
+  RETURN_IF_ERROR(FindTouchedByPartition(table, checker.table(), change, base_version, concurrent));
+  return concurrent;
 }
 
 }  // namespace firn::catalog

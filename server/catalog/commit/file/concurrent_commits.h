@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <limits>
 #include <memory>
 
 #include "server/base/lru_cache.h"
@@ -8,30 +10,39 @@
 
 namespace firn::catalog {
 
-// Reads the commits that a change is checked against. Commits that are under way together are all
-// checked against the same recent ones, so those are parsed once. Thread-safe.
+// Reads what commits did to a table's files. Commits that are under way together are all checked
+// against the same recent ones, so those are parsed once. Thread-safe.
 class ConcurrentCommits {
  public:
-  // Reads the commit at `version`, whose row is `delta`, with all that `checker` needs to compare
-  // it with `change`, whose base is `base_version`. The cost depends on the size of the delta,
-  // unless both commits have deletes that apply to the whole of one partition.
-  absl::StatusOr<std::shared_ptr<const conflict::ConcurrentCommit>> Read(
-      const TableState& table, int64_t version, absl::string_view delta,
-      const conflict::Change& change, int64_t base_version,
-      const conflict::ConflictChecker& checker);
+  struct Span {
+    int64_t first = 0;
+    int64_t last = 0;
+    // Whether the table is a step's, whose writes may yet be undone.
+    bool is_in_step = false;
+    // WouldBlock once more than this would have to be parsed.
+    size_t max_bytes = std::numeric_limits<size_t>::max();
+  };
+  using Visitor = absl::FunctionRef<absl::Status(const conflict::ConcurrentCommit&)>;
+
+  // Visits, in order, the commits of `span` that have a delta.
+  absl::Status ForEach(const TableState& table, const Span& span, Visitor visit);
 
  private:
-  absl::StatusOr<std::shared_ptr<const conflict::ConcurrentCommit>> Parse(const TableState& table,
-                                                                          int64_t version,
-                                                                          absl::string_view delta);
-
   struct Parsed {
-    // A step's writes may be undone, and its version given to another commit. So a copy is used
-    // only for the same bytes.
     std::string delta;
     conflict::ConcurrentCommit commit;
+    // A step's writes may be undone, and its version given to another commit. So until a copy has
+    // been seen outside a step, it is used only for the same bytes.
+    std::unique_ptr<std::atomic<bool>> has_landed = std::make_unique<std::atomic<bool>>(false);
   };
   LruCache<Parsed> recent_{size_t{16} << 20};
 };
+
+// Copies `concurrent`, and fills in its `affected_targets` for `change`, whose base is
+// `base_version`. The cost depends on the size of `concurrent`, unless both commits have deletes
+// that apply to the whole of one partition.
+absl::StatusOr<conflict::ConcurrentCommit> WithAffectedTargets(
+    const TableState& table, conflict::ConcurrentCommit concurrent, const conflict::Change& change,
+    int64_t base_version, const conflict::ConflictChecker& checker);
 
 }  // namespace firn::catalog

@@ -15,6 +15,11 @@ namespace {
 using conflict::Rule;
 using iceberg::DataFile;
 
+// A thread that must not block checks a change against at most this many commits, and parses at
+// most this much of them.
+constexpr int64_t kMaxQuickCommits = 256;
+constexpr size_t kMaxQuickBytes = size_t{128} << 10;
+
 // Chooses the version to read the change against. Applies the parts of rules 4 and 5 of
 // docs/conflicts.md that concern the base version.
 absl::StatusOr<Base> ResolveBase(StoreContext& context, const TableState& table,
@@ -75,12 +80,10 @@ absl::Status RefuseAsExpired(const TableState& table, int64_t base_version) {
                  absl::StrCat("The history back to version ", base_version, " is no longer kept")});
 }
 
-absl::StatusOr<ConflictCheck> ConflictCheck::Begin(StoreContext& context,
-                                                   ConcurrentCommits& concurrent_commits,
-                                                   const TableState& table,
-                                                   const v1::TableVersion& base,
-                                                   const RequestedChange& change,
-                                                   std::vector<std::string> stream_ids) {
+absl::StatusOr<ConflictCheck> ConflictCheck::Begin(
+    StoreContext& context, ConcurrentCommits& concurrent_commits, const TableState& table,
+    const v1::TableVersion& base, const RequestedChange& change,
+    std::vector<std::string> stream_ids, bool may_block) {
   FIRN_CHECK(table.head().indexed_version() == table.version());
   ASSIGN_OR_RETURN(const Base resolved, ResolveBase(context, table, base, change));
   absl::StatusOr<conflict::Change> read = ReadChange(change, table, resolved);
@@ -89,13 +92,17 @@ absl::StatusOr<ConflictCheck> ConflictCheck::Begin(StoreContext& context,
   if (!resolved.is_writers_base && !read->is_blind()) {
     return Invalid("base.version is required, as the change removes files or read rows");
   }
+  const bool may_be_slow =
+      change.drops_unused_deletes || !read->target_partitions.empty() ||
+      (!read->is_blind() && table.version() - resolved.version > kMaxQuickCommits);
+  if (may_be_slow && !may_block) return WouldBlock();
   if (change.drops_unused_deletes) {
     ASSIGN_OR_RETURN(read->unused_deletes, FindUnusedDeletes(table, *read));
   }
   ConflictCheck conflict_check(context, concurrent_commits, table, resolved.version,
                                std::move(stream_ids), *std::move(read));
   RETURN_IF_ERROR(conflict_check.ConsiderOwnSchema(table));
-  RETURN_IF_ERROR(conflict_check.ConsiderSince(table));
+  RETURN_IF_ERROR(conflict_check.ConsiderSince(table, may_block));
   if (const auto& verdict = conflict_check.checker_.verdict()) {
     return Refuse(table, *verdict);
   }
@@ -125,7 +132,9 @@ absl::Status ConflictCheck::Finish(const TableState& table) const {
     if (mark) return Stale();
   }
   conflict::ConflictChecker checker = checker_;
-  RETURN_IF_ERROR(ConsiderFiles(table, checked_version_ + 1, table.version(), checker));
+  RETURN_IF_ERROR(ConsiderFiles(
+      table, {.first = checked_version_ + 1, .last = table.version(), .is_in_step = true},
+      checker));
   if (!checker.verdict()) RETURN_IF_ERROR(FindDuplicates(table, checker));
   const auto& verdict = checker.verdict();
   return verdict ? Refuse(table, *verdict) : absl::OkStatus();
@@ -151,16 +160,20 @@ absl::Status ConflictCheck::ConsiderOwnSchema(const TableState& table) {
 
 // Shows the checker every commit since the base, in order, with the definitions that they set. Then
 // applies rule 8 to the streams.
-absl::Status ConflictCheck::ConsiderSince(const TableState& table) {
-  int64_t next = base_version_ + 1;
+absl::Status ConflictCheck::ConsiderSince(const TableState& table, bool may_block) {
+  ConcurrentCommits::Span span{.first = base_version_ + 1};
+  if (!may_block) span.max_bytes = kMaxQuickBytes;
   RETURN_IF_ERROR(context_->definitions.ForEach(
-      table, next, table.version(),
+      table, span.first, table.version(),
       [&](int64_t version, const Definition& definition) -> absl::StatusOr<bool> {
-        RETURN_IF_ERROR(ConsiderFiles(table, std::exchange(next, version), version - 1, checker_));
+        span.last = version - 1;
+        RETURN_IF_ERROR(ConsiderFiles(table, span, checker_));
+        span.first = version;
         checker_.ConsiderDefinition(version, definition);
         return true;
       }));
-  RETURN_IF_ERROR(ConsiderFiles(table, next, table.version(), checker_));
+  span.last = table.version();
+  RETURN_IF_ERROR(ConsiderFiles(table, span, checker_));
   for (const std::string& app_id : stream_ids_) {
     ASSIGN_OR_RETURN(const auto mark, table.FirstBatchAfter(app_id, base_version_));
     if (!mark) continue;
@@ -171,20 +184,21 @@ absl::Status ConflictCheck::ConsiderSince(const TableState& table) {
   return absl::OkStatus();
 }
 
-absl::Status ConflictCheck::ConsiderFiles(const TableState& table, int64_t first, int64_t last,
+absl::Status ConflictCheck::ConsiderFiles(const TableState& table,
+                                          const ConcurrentCommits::Span& span,
                                           conflict::ConflictChecker& checker) const {
-  if (change_->is_blind() || first > last) return absl::OkStatus();
-  absl::Status status;
-  RETURN_IF_ERROR(table.reader().Scan(
-      table.keys().Deltas().Between(first, last), store::Order::kAscending,
-      [&](absl::string_view key, absl::string_view delta) {
-        const auto concurrent = concurrent_commits_->Read(table, keys::Series::VersionOf(key),
-                                                          delta, *change_, base_version_, checker);
-        if (concurrent.ok()) checker.ConsiderFiles(**concurrent);
-        status = concurrent.status();
-        return status.ok();
-      }));
-  return status;
+  if (change_->is_blind()) return absl::OkStatus();
+  return concurrent_commits_->ForEach(
+      table, span, [&](const conflict::ConcurrentCommit& concurrent) -> absl::Status {
+        if (change_->target_partitions.empty()) {
+          checker.ConsiderFiles(concurrent);
+          return absl::OkStatus();
+        }
+        ASSIGN_OR_RETURN(const conflict::ConcurrentCommit with_targets,
+                         WithAffectedTargets(table, concurrent, *change_, base_version_, checker));
+        checker.ConsiderFiles(with_targets);
+        return absl::OkStatus();
+      });
 }
 
 // Rule 13: reports the added files that are already live in the table.

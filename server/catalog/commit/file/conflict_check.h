@@ -39,12 +39,13 @@ absl::Status RefuseAsExpired(const TableState& table, int64_t base_version);
 // broken.
 class ConflictCheck {
  public:
-  // The table's file index must be current. `stream_ids` are as in FileCommit.
+  // The table's file index must be current. `stream_ids` are as in FileCommit. Unless `may_block`,
+  // WouldBlock if there is much to read.
   static absl::StatusOr<ConflictCheck> Begin(StoreContext& context,
                                              ConcurrentCommits& concurrent_commits,
                                              const TableState& table, const v1::TableVersion& base,
                                              const RequestedChange& change,
-                                             std::vector<std::string> stream_ids);
+                                             std::vector<std::string> stream_ids, bool may_block);
 
   const conflict::Change& change() const { return *change_; }
 
@@ -59,8 +60,8 @@ class ConflictCheck {
                 conflict::Change change);
 
   absl::Status ConsiderOwnSchema(const TableState& table);
-  absl::Status ConsiderSince(const TableState& table);
-  absl::Status ConsiderFiles(const TableState& table, int64_t first, int64_t last,
+  absl::Status ConsiderSince(const TableState& table, bool may_block);
+  absl::Status ConsiderFiles(const TableState& table, const ConcurrentCommits::Span& span,
                              conflict::ConflictChecker& checker) const;
   absl::Status FindDuplicates(const TableState& table, conflict::ConflictChecker& checker) const;
 

@@ -87,7 +87,7 @@ struct FileCommitter::Pending {
   ForeignFolders foreign_folders;
   PublishCost cost;
   // Set once the pacer has held the commit up. `is_held` says whether it did in the latest attempt.
-  std::optional<Stopwatch> since_held;
+  std::optional<Pacer::Wait> wait;
   bool is_held = false;
   absl::Duration publish_delay;  // How soon the table must be published after the commit's step.
 };
@@ -145,15 +145,13 @@ absl::StatusOr<std::vector<v1::CommitResponse>> FileCommitter::Commit(
 absl::Status FileCommitter::AwaitPacer(Group group) {
   for (Pending& pending : group) {
     if (!std::exchange(pending.is_held, false)) continue;
-    const Stopwatch& since =
-        pending.since_held ? *pending.since_held : pending.since_held.emplace();
-    RETURN_IF_ERROR(pending.About(pacer_.Await(pending.table->uuid(), pending.cost, since)));
+    RETURN_IF_ERROR(pending.About(pacer_.Await(pending.table->uuid(), pending.cost, pending.wait)));
   }
   return absl::OkStatus();
 }
 
-void FileCommitter::TryQuickAppend(FileCommit append, std::function<void(QuickAnswer)> done) {
-  const auto pending = std::make_shared<Pending>(Pending{std::move(append)});
+void FileCommitter::TryQuickCommit(FileCommit commit, std::function<void(QuickAnswer)> done) {
+  const auto pending = std::make_shared<Pending>(Pending{std::move(commit)});
   StartAttempt({pending.get(), 1}, /*may_block=*/false,
                [this, pending, done = std::move(done)](const absl::Status& status) {
                  if (status.ok()) {
@@ -224,22 +222,23 @@ absl::Status FileCommitter::CheckAll(Group group, bool may_block) {
   return absl::OkStatus();
 }
 
-// Checks a blind append, against a cached state if possible. That state may be of any age, because
-// the step looks up the commit id and checks again whatever has changed since. Only a pass is
-// trusted: a failure is checked again on the newest state. A stream's batch always needs the newest
-// state, to tell whether it has been committed before.
-absl::Status FileCommitter::CheckWithoutBlocking(Pending& append) {
-  const FileCommit& commit = append.commit;
-  if (!commit.entry.info().has_stream()) {
-    append.table = cached_states_.Find(keys::TableName(commit.table));
-  }
-  if (append.table != nullptr && CheckSameTable(*append.table, commit.base).ok() &&
-      Check(append, /*may_block=*/false).ok()) {
+// A plain append is checked against a cached state if possible. That state may be of any age,
+// because the step looks up the commit id and checks again whatever has changed since. Only a pass
+// is trusted: a failure is checked again on the newest state. Other commits always need the newest
+// state, as does a stream's batch, to tell whether it has been committed before.
+absl::Status FileCommitter::CheckWithoutBlocking(Pending& pending) {
+  const FileCommit& commit = pending.commit;
+  const bool is_plain_append =
+      commit.change.operation == v1::OPERATION_APPEND && commit.change.read_predicate == nullptr &&
+      commit.change.read_files.empty() && !commit.entry.info().has_stream();
+  if (is_plain_append) pending.table = cached_states_.Find(keys::TableName(commit.table));
+  if (pending.table != nullptr && CheckSameTable(*pending.table, commit.base).ok() &&
+      Check(pending, /*may_block=*/false).ok()) {
     return absl::OkStatus();
   }
   if (context_.store.is_shared()) return WouldBlock();
-  RETURN_IF_ERROR(CheckAll({&append, 1}, /*may_block=*/false));
-  CacheState(*append.table);
+  RETURN_IF_ERROR(CheckAll({&pending, 1}, /*may_block=*/false));
+  if (is_plain_append) CacheState(*pending.table);
   return absl::OkStatus();
 }
 
@@ -281,7 +280,7 @@ absl::Status FileCommitter::Check(Pending& pending, bool may_block) {
 
   ASSIGN_OR_RETURN(ConflictCheck conflict_check,
                    ConflictCheck::Begin(context_, concurrent_commits_, table, commit.base,
-                                        commit.change, commit.stream_ids));
+                                        commit.change, commit.stream_ids, may_block));
   pending.conflict_check = std::make_unique<const ConflictCheck>(std::move(conflict_check));
 
   // The caller must be allowed to read any table whose files the commit adds.
@@ -314,7 +313,7 @@ absl::Status FileCommitter::ApplyInStep(Transaction& transaction, Pending& pendi
   RETURN_IF_ERROR(CheckBacklog(table));
   pending.is_held =
       pacer_.MustWait(table.head(), pending.cost,
-                      pending.since_held ? pending.since_held->elapsed() : absl::ZeroDuration());
+                      pending.wait ? pending.wait->since.elapsed() : absl::ZeroDuration());
   if (pending.is_held) return Stale();
   // Check skips the table's own folders unless `shares_folders` is set, so start again if that has
   // changed.

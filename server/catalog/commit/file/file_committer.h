@@ -30,10 +30,10 @@ class FileCommitter {
 
   using QuickAnswer = std::optional<absl::StatusOr<v1::CommitResponse>>;
 
-  // Makes one attempt at a blind append, without blocking the calling thread. `done` runs on any
+  // Makes one attempt at a small commit, without blocking the calling thread. `done` runs on any
   // thread and must not block. It gets nullopt if the attempt would have had to wait, or was in
   // conflict; then nothing has been written, and the caller must call Commit.
-  void TryQuickAppend(FileCommit append, std::function<void(QuickAnswer)> done);
+  void TryQuickCommit(FileCommit commit, std::function<void(QuickAnswer)> done);
 
  private:
   struct Pending;
@@ -42,7 +42,7 @@ class FileCommitter {
   void StartAttempt(Group group, bool may_block, Pipeline::Done done);
   absl::Status AwaitPacer(Group group);
   absl::Status CheckAll(Group group, bool may_block);
-  absl::Status CheckWithoutBlocking(Pending& append);
+  absl::Status CheckWithoutBlocking(Pending& pending);
   absl::Status FindEarlierSend(Pending& pending);
   absl::Status Check(Pending& pending, bool may_block);
   absl::Status ApplyInStep(Transaction& transaction, Pending& pending);

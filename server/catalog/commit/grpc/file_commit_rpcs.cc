@@ -27,12 +27,14 @@ absl::StatusOr<v1::CommitTablesResponse> FileCommitRpcs::CommitTables(
   return response;
 }
 
-void FileCommitRpcs::TryQuickAppend(const v1::CommitRequest& request, const Caller& caller,
+void FileCommitRpcs::TryQuickCommit(const v1::CommitRequest& request, const Caller& caller,
                                     std::function<void(QuickAnswer)> done) {
   const v1::Change& change = request.change();
-  // Only a blind append is quick. Other requests may read many commits, or wait for a publish.
-  if (change.operation() != v1::OPERATION_APPEND || change.has_read_predicate() ||
-      !change.read_files().empty() || request.has_base_snapshot() || request.wait_for_publish()) {
+  // Each file that a commit names takes reads of the store, and so may a base snapshot.
+  constexpr int kMaxFilesNamed = 16;
+  const auto named = change.remove_files_size() + change.read_files_size() +
+                     (change.operation() == v1::OPERATION_APPEND ? 0 : change.add_files_size());
+  if (named > kMaxFilesNamed || request.has_base_snapshot() || request.wait_for_publish()) {
     done(std::nullopt);
     return;
   }
@@ -41,7 +43,7 @@ void FileCommitRpcs::TryQuickAppend(const v1::CommitRequest& request, const Call
     done(commit.status());
     return;
   }
-  committer_.TryQuickAppend(*std::move(commit), std::move(done));
+  committer_.TryQuickCommit(*std::move(commit), std::move(done));
 }
 
 // Converts the requests, commits them, and then publishes for those that ask for it.

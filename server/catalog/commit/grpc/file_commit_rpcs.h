@@ -21,9 +21,9 @@ class FileCommitRpcs {
 
   using QuickAnswer = FileCommitter::QuickAnswer;
 
-  // `Commit` for a thread that must not block; see FileCommitter::TryQuickAppend. `done` also gets
-  // nullopt if the request is not a blind append. `request` and `caller` must last until it runs.
-  void TryQuickAppend(const v1::CommitRequest& request, const Caller& caller,
+  // `Commit` for a thread that must not block; see FileCommitter::TryQuickCommit. `done` also gets
+  // nullopt if the request is not small. `request` and `caller` must last until it runs.
+  void TryQuickCommit(const v1::CommitRequest& request, const Caller& caller,
                       std::function<void(QuickAnswer)> done);
 
  private:
