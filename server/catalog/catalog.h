@@ -90,7 +90,7 @@ class Catalog {
   Publisher publisher_{context_, pacer_};
 
   FileCommitter file_committer_{context_, indexer_, pacer_, reservations_};
-  PointerCommitter pointer_committer_{context_, publisher_, reservations_};
+  PointerCommitter pointer_committer_{context_, publisher_, pacer_, reservations_};
   FileCommitRpcs file_commit_rpcs_{context_, file_committer_, publisher_};
   PointerCommitRpcs pointer_commit_rpcs_{context_, indexer_, publisher_, pointer_committer_};
   RestCommits rest_commits_{context_,      indexer_,        publisher_,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/time/clock.h"
 #include "common/wire/details.h"
 #include "common/wire/names.h"
 #include "server/catalog/request/properties.h"
@@ -66,8 +67,8 @@ PublishCost Pacer::Estimate(const records::Head& head, const iceberg::TableDefin
   const bool is_current =
       cost.layout != nullptr && cost.layout->snapshot_id() == head.published_main().snapshot_id();
   // A file that the layout lacks is unpublished if the layout is current. If an engine has
-  // committed
-  // since, it may be in any manifest; if only other replicas have published, it is in a small one.
+  // committed since, it may be in any manifest; if only other replicas have published, it is in a
+  // small one.
   const bool has_engine_committed =
       !is_current &&
       (cost.layout == nullptr || head.last_pointer_version() > cost.layout->version());
@@ -103,7 +104,10 @@ bool Pacer::MustWait(const records::Head& head, const PublishCost& cost, absl::D
 }
 
 absl::Status Pacer::Await(const std::string& uuid, const PublishCost& cost,
-                          const Stopwatch& since_first_wait) {
+                          std::optional<Wait>& wait) {
+  if (!wait) wait.emplace();
+  wait->of_cheap_commit = cost.is_costly ? nullptr : held_writers_.Hold(uuid);
+  const Stopwatch& since_first_wait = wait->since;
   const std::shared_ptr<Signal> progress = Progress(uuid);
   while (true) {
     const uint64_t seen = progress->count();
@@ -120,6 +124,14 @@ absl::Status Pacer::Await(const std::string& uuid, const PublishCost& cost,
     context_.jobs.Schedule(Job::kPublish, uuid);
     RETURN_IF_ERROR(CheckNotCancelled());
     progress->Await(seen, kPoll);
+  }
+}
+
+void Pacer::LetHeldWritersPass(const std::string& uuid) {
+  constexpr absl::Duration kPause = absl::Milliseconds(2);
+  const Stopwatch since_call;
+  while (held_writers_.Find(uuid) != nullptr && since_call.elapsed() < kLongestCheapWait + kPoll) {
+    absl::SleepFor(kPause);
   }
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <variant>
 #include <vector>
 
 #include "server/base/threads/keyed.h"
@@ -41,9 +43,17 @@ class Pacer {
                        const records::LogEntry& commit, const conflict::Change& change);
   // Whether a commit that has waited for `waited` must wait on. Quick enough for a step.
   bool MustWait(const records::Head& head, const PublishCost& cost, absl::Duration waited);
+  // A commit has one from its first wait until it ends.
+  struct Wait {
+    Stopwatch since;
+    std::shared_ptr<const void> of_cheap_commit;  // What LetHeldWritersPass waits for.
+  };
   // Returns once the commit need not wait. RESOURCE_EXHAUSTED if it has waited for too long.
-  absl::Status Await(const std::string& uuid, const PublishCost& cost,
-                     const Stopwatch& since_first_wait);
+  absl::Status Await(const std::string& uuid, const PublishCost& cost, std::optional<Wait>& wait);
+  // Returns once the cheap commits that this process holds up have landed, or have had the time to.
+  // Call it before holding up the table's writers for another reason, so that the waits do not add
+  // up.
+  void LetHeldWritersPass(const std::string& uuid);
   // Call in the commit's step. Adds its cost to the backlog in `head`, and notes it in `commit`.
   void Charge(const PublishCost& cost, records::LogEntry& commit, records::Head& head) const;
 
@@ -83,6 +93,7 @@ class Pacer {
   StoreContext& context_;
   LruCache<ManifestLayout> layouts_{size_t{32} << 20};  // By table UUID.
   Keyed<Signal> progress_;
+  Keyed<std::monostate> held_writers_;
   Mutex failures_mutex_;
   absl::flat_hash_map<std::string, Failure> failures_ ABSL_GUARDED_BY(failures_mutex_);
 };

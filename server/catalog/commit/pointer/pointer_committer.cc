@@ -144,6 +144,7 @@ absl::Status PointerCommitter::Publish(TableStates& tables, Reservations::Hold& 
     return reservations_.Blocks(entry.second.head(), {Waiter::Kind::kPointerCommit});
   };
   if (has_lost_a_race || std::ranges::any_of(tables, is_contended)) {
+    for (const auto& [uuid, table] : tables) pacer_.LetHeldWritersPass(uuid);
     RETURN_IF_ERROR(hold.Reserve(/*blocks_file_commits=*/true));
     ASSIGN_OR_RETURN(tables, Open(commit, /*may_reuse=*/false));
   }

@@ -77,8 +77,8 @@ class PointerCommitter {
   // It is called again if the tables change before the step, or if it returns Stale.
   using Planner = absl::FunctionRef<absl::StatusOr<PointerUpdates>(const TableStates&)>;
 
-  PointerCommitter(Context& context, Publisher& publisher, Reservations& reservations)
-      : context_(context), publisher_(publisher), reservations_(reservations) {}
+  PointerCommitter(Context& context, Publisher& publisher, Pacer& pacer, Reservations& reservations)
+      : context_(context), publisher_(publisher), pacer_(pacer), reservations_(reservations) {}
 
   // Applies all of the planned updates or none, and returns a result for each.
   //   UNAVAILABLE:  they may have landed, and their files are kept.
@@ -104,6 +104,7 @@ class PointerCommitter {
 
   Context& context_;
   Publisher& publisher_;
+  Pacer& pacer_;
   Reservations& reservations_;
 };
 
