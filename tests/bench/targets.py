@@ -111,7 +111,14 @@ ENGINE_TARGETS = [
         ge,
         0.9,
     ),
-    ("The same: retries on the default table", "python default retries", None, "", le, 0),
+    (
+        "The same: retries, while the default table was empty",
+        "python default retries",
+        None,
+        "",
+        le,
+        7,
+    ),
 ]
 
 PUBLISHING_TARGETS = [

@@ -1,7 +1,6 @@
 #include "server/catalog/request/presumed_overwrite.h"
 
 #include <algorithm>
-#include <optional>
 #include <utility>
 
 #include "common/iceberg/values/partition_key.h"
@@ -15,10 +14,10 @@ using iceberg::DataFile;
 using iceberg::TableDefinition;
 using Operands = v1::Predicate::List;
 
-// These two bound the work for each commit. Past them, only whole partitions are guessed.
+// These two bound the work for each commit. Past the first, only whole partitions are guessed. Past
+// the second, the guesses that are left stand.
 constexpr size_t kMaxColumnGuesses = 256;
 constexpr int kMaxFilesOfPartition = 10'000;
-constexpr size_t kUsualBoundLength = 16;  // Iceberg's default metrics mode is truncate(16).
 
 v1::Comparison& AddComparison(Operands& all, int32_t field_id, v1::Comparison::Operator op) {
   v1::Comparison& comparison = *all.add_operands()->mutable_comparison();
@@ -47,79 +46,49 @@ v1::Predicate PartitionOf(const DataFile& file, const TableDefinition& table) {
   return predicate;
 }
 
-struct Bounds {
-  int32_t field_id;
-  iceberg::TypeId type;
-  std::string lower;
-  std::string upper;
-};
-
-std::optional<Bounds> BoundsOf(const iceberg::ColumnStats& stats, const iceberg::Schema& schema) {
+bool HasBounds(const iceberg::ColumnStats& stats, const iceberg::Schema& schema) {
   const iceberg::Column* column = schema.Find(stats.field_id);
-  if (column == nullptr || column->repeated || !column->type().is_comparable()) return std::nullopt;
-  if (!stats.lower_bound || !stats.upper_bound) return std::nullopt;
-  return Bounds{stats.field_id, column->type().id, *stats.lower_bound, *stats.upper_bound};
+  return column != nullptr && !column->repeated && column->type().is_comparable() &&
+         stats.lower_bound && stats.upper_bound;
 }
 
-// Writers cut long text short, and then raise the last character of its upper bound.
-bool MayHaveOneValue(const Bounds& column) {
-  if (column.lower == column.upper) return true;
-  const bool may_be_cut =
-      column.type == iceberg::TypeId::kString || column.type == iceberg::TypeId::kBinary;
-  if (!may_be_cut || column.upper.size() < kUsualBoundLength) return false;
-  std::string unraised = column.upper;
-  --unraised.back();
-  return column.lower == unraised;
-}
-
-void NarrowToBounds(const Bounds& column, v1::Predicate& predicate) {
-  Operands& all = *predicate.mutable_all_of();
-  AddComparison(all, column.field_id, v1::Comparison::OPERATOR_GT_EQ)
+// Narrows the `partition` by comparing a column with each of its bounds.
+v1::Predicate WithBounds(v1::Predicate partition, const iceberg::ColumnStats& column,
+                         v1::Comparison::Operator to_lower, v1::Comparison::Operator to_upper) {
+  Operands& all = *partition.mutable_all_of();
+  AddComparison(all, column.field_id, to_lower)
       .add_values()
-      ->set_bytes_value(column.lower);
-  AddComparison(all, column.field_id, v1::Comparison::OPERATOR_LT_EQ)
+      ->set_bytes_value(column.lower_bound.value_or(""));
+  AddComparison(all, column.field_id, to_upper)
       .add_values()
-      ->set_bytes_value(column.upper);
-}
-
-// The rows within the file's bounds, and those with each value that fills one of its columns.
-std::pair<v1::Predicate, std::vector<v1::Predicate>> BoundsAndValuesOf(
-    const DataFile& file, const TableDefinition& table) {
-  const v1::Predicate partition = PartitionOf(file, table);
-  v1::Predicate bounds = partition;
-  std::vector<v1::Predicate> values;
-  for (const iceberg::ColumnStats& stats : file.columns) {
-    const std::optional<Bounds> column = BoundsOf(stats, table.schema());
-    if (!column) continue;
-    NarrowToBounds(*column, bounds);
-    if (MayHaveOneValue(*column)) NarrowToBounds(*column, values.emplace_back(partition));
-  }
-  return {bounds, values};
+      ->set_bytes_value(column.upper_bound.value_or(""));
+  return partition;
 }
 
 }  // namespace
 
 PresumedOverwrite::PresumedOverwrite(const std::vector<DataFile>& added,
-                                     const TableDefinition& table, bool has_snapshot) {
+                                     const TableDefinition& table) {
+  using Op = v1::Comparison;
   size_t column_guesses = 0;
   for (const DataFile& file : added) {
     const auto [partition, is_first] = partitions_.try_emplace(PartitionKey(file));
-    std::vector<Filter>& guesses = partition->second.guesses;
-    const auto guess = [&](const v1::Predicate& predicate, bool needs_empty_partition) {
+    std::vector<Guess>& guesses = partition->second.guesses;
+    const auto guess = [&](const v1::Predicate& rows, const v1::Predicate& twin) {
       // A bound that is no literal, such as NaN, makes no guess.
-      const absl::StatusOr<conflict::Expression> bound = Bind(predicate, table.schema());
-      if (bound.ok()) guesses.push_back({predicate, {*bound, table.specs}, needs_empty_partition});
+      const absl::StatusOr<conflict::Expression> bound_rows = Bind(rows, table.schema());
+      const absl::StatusOr<conflict::Expression> bound_twin = Bind(twin, table.schema());
+      if (!bound_rows.ok() || !bound_twin.ok()) return;
+      guesses.push_back({{*bound_rows, table.specs}, twin, {*bound_twin, table.specs}});
     };
-    // On a new table every partition and value is new, so those would make all appenders retry.
-    const bool guesses_partition = has_snapshot && !file.partition.empty();
-    if (is_first && guesses_partition) guess(PartitionOf(file, table), true);
-    if (column_guesses >= kMaxColumnGuesses) continue;
-    const auto [bounds, values] = BoundsAndValuesOf(file, table);
-    if (!guesses_partition) guess(bounds, true);
-    if (has_snapshot) {
-      for (const v1::Predicate& value : values) guess(value, false);
+    const v1::Predicate whole = PartitionOf(file, table);
+    if (is_first) guess(whole, whole);
+    for (const iceberg::ColumnStats& column : file.columns) {
+      if (!HasBounds(column, table.schema()) || ++column_guesses > kMaxColumnGuesses) continue;
+      // No row equals two bounds, but a file whose own bounds include both might.
+      guess(WithBounds(whole, column, Op::OPERATOR_GT_EQ, Op::OPERATOR_LT_EQ),
+            WithBounds(whole, column, Op::OPERATOR_EQ, Op::OPERATOR_EQ));
     }
-    column_guesses += 1 + values.size();
   }
 }
 
@@ -134,18 +103,14 @@ bool PresumedOverwrite::RuleOut(const DataFile& file) {
   const auto found = partitions_.find(PartitionKey(file));
   if (found == partitions_.end()) return false;
   Partition& partition = found->second;
-  const bool is_too_large = ++partition.files_seen > kMaxFilesOfPartition;
-  std::erase_if(partition.guesses, [&](const Filter& guess) {
-    return is_too_large || guess.needs_empty_partition || guess.compiled.MightMatch(file);
-  });
-  return !partition.guesses.empty();
+  std::erase_if(partition.guesses, [&](const Guess& guess) { return guess.rows.MightMatch(file); });
+  return !partition.guesses.empty() && ++partition.files_seen < kMaxFilesOfPartition;
 }
 
 bool PresumedOverwrite::MightMatch(const DataFile& file) const {
   return std::ranges::any_of(partitions_, [&](const auto& partition) {
-    return std::ranges::any_of(partition.second.guesses, [&](const Filter& guess) {
-      return guess.compiled.MightMatch(file);
-    });
+    return std::ranges::any_of(partition.second.guesses,
+                               [&](const Guess& guess) { return guess.twin.MightMatch(file); });
   });
 }
 
@@ -153,7 +118,7 @@ v1::Predicate PresumedOverwrite::ToPredicate() const {
   v1::Predicate predicate;
   Operands& any = *predicate.mutable_any_of();
   for (const auto& [key, partition] : partitions_) {
-    for (const Filter& guess : partition.guesses) *any.add_operands() = guess.predicate;
+    for (const Guess& guess : partition.guesses) *any.add_operands() = guess.twin_predicate;
   }
   return predicate;
 }

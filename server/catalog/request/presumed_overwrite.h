@@ -16,34 +16,36 @@ namespace firn::catalog {
 // such overwrites fails. Does no I/O.
 //
 // A filter that matched nothing is for rows that the table did not have. The guesses are each
-// partition of the added files, each value that fills a column of such a file, and for an empty
-// table each file's bounds. A wrong guess costs an appender one retry, by when the table has the
-// rows.
+// partition of the added files, and the range of each column of such a file. A range counts only
+// against a file that spans all of it, as that of another run of the same load does: appenders'
+// ranges of time nearly always overlap in part. A wrong guess costs an appender one retry, by when
+// the table has the rows.
 class PresumedOverwrite {
  public:
-  // The `added` files must fit `table`. `has_snapshot` says whether the table had any.
+  // The `added` files must fit `table`.
   PresumedOverwrite(const std::vector<iceberg::DataFile>& added,
-                    const iceberg::TableDefinition& table, bool has_snapshot);
+                    const iceberg::TableDefinition& table);
 
   // The keys of the partitions whose files RuleOut needs.
   std::vector<std::string> Partitions() const;
 
-  // Drops the guesses that a data `file`, which the writer saw, might match. Returns whether its
-  // partition has any left.
+  // Drops the guesses that a data `file`, which the writer saw, might match. Returns whether more
+  // files of its partition are wanted.
   bool RuleOut(const iceberg::DataFile& file);
 
-  // Both are about the rows of any guess that is left.
+  // Both pick out the files of another overwrite, by any guess that is left.
   bool MightMatch(const iceberg::DataFile& file) const;
   v1::Predicate ToPredicate() const;
 
  private:
-  struct Filter {
-    v1::Predicate predicate;
-    conflict::FileFilter compiled;
-    bool needs_empty_partition = false;
+  struct Guess {
+    conflict::FileFilter rows;  // The guessed filter.
+    // Matches the files of another overwrite with that filter.
+    v1::Predicate twin_predicate;
+    conflict::FileFilter twin;
   };
   struct Partition {
-    std::vector<Filter> guesses;
+    std::vector<Guess> guesses;
     int files_seen = 0;
   };
 

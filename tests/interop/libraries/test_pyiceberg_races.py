@@ -48,12 +48,27 @@ def either(request):
 @LAYOUTS
 @pytest.mark.parametrize("format_version", [1, 2])
 def test_appenders_on_a_default_table_are_never_refused(server, format_version, partition):
-    table = Table(server).create(partition=partition, format_version=format_version)
+    table = filled(Table(server).create(partition=partition, format_version=format_version))
     writers = jobs(table, 8)
     at_once(8, lambda i: [writers[i].append(frame("eu", 10 + 3 * i + n)) for n in range(3)])
-    assert ids(engine(table)) == [*range(10, 34)]
+    assert ids(engine(table)) == [1, 2, *range(10, 34)]
     assert refusals(table) == 0
     assert sum(commit.rebased for commit in table.history()) >= 7
+
+
+@LAYOUTS
+def test_the_first_appenders_to_a_new_table_retry_once(server, partition):
+    table = create(server, partition=partition)
+    for key, job in enumerate(jobs(table, 8)):
+        job.append(frame("eu", key))
+    assert (ids(engine(table)), refusals(table)) == ([*range(8)], 7)
+
+
+def test_appenders_whose_new_ranges_overlap_in_part_are_not_refused(server):
+    table = filled(create(server))
+    for start, job in enumerate(jobs(table, 4), 10):
+        job.append(frame("eu", start, start + 10))
+    assert refusals(table) == 0
 
 
 @pytest.mark.parametrize("field", [BY_REGION, (1, "truncate[10]", "tens")], ids=lambda f: f[1])
@@ -89,12 +104,12 @@ OVERWRITES = {
 }
 
 
-def race(table, how, second_key=20):
+def race(table, how):
     """The ids in the table once the second of two overwrites has failed."""
     first, second = jobs(table)
     OVERWRITES[how](first, 10)
     with pytest.raises(ValidationException):
-        OVERWRITES[how](second, second_key)
+        OVERWRITES[how](second, 20)
     return ids(engine(table))
 
 
@@ -114,24 +129,11 @@ def test_two_overwrites_of_an_empty_partition_leave_one(server, either, how):
     ("partition", "how"), [((), "all"), ((BY_REGION,), "all"), ((BY_REGION,), "dynamic")]
 )
 @pytest.mark.parametrize("emptied", [False, True], ids=["new", "emptied"])
-def test_two_runs_of_one_overwrite_of_an_empty_table_leave_one(
-    server, either, emptied, partition, how
-):
+def test_two_overwrites_of_an_empty_table_leave_one(server, either, emptied, partition, how):
     table = create(server, either, partition=partition)
     if emptied:
         engine(filled(table)).delete()
-    assert race(table, how, second_key=10) == [10]
-
-
-def test_two_overwrites_of_an_empty_table_with_other_rows_pass_for_appends(server, either):
-    """This race ends otherwise than on other catalogs; docs/busy-tables.md warns of it."""
-    table = create(server, either)
-    if either["firn.commit.rebase"] == "true":
-        for job, key in zip(jobs(table), (10, 20), strict=True):
-            job.overwrite(frame("eu", key))
-        assert ids(engine(table)) == [10, 20]
-    else:
-        assert race(table, "all") == [10]
+    assert race(table, how) == [10]
 
 
 def test_two_overwrites_of_a_value_that_no_row_had_leave_one(server, either):
@@ -161,8 +163,17 @@ def test_two_runs_of_one_load_leave_its_rows_once(server, kind, old, new):
     assert ids(first.refresh()) == [1, 2, 3, 9]
 
 
-def test_two_overwrites_of_a_range_that_no_row_was_in_pass_for_appends(server, either):
-    """This race ends otherwise than on other catalogs; docs/busy-tables.md warns of it."""
+@LAYOUTS
+def test_two_runs_of_one_load_of_a_range_leave_its_rows_once(server, either, partition):
+    first, second = jobs(filled(create(server, either, partition=partition)))
+    first.overwrite(frame("eu", 10, 15), "id >= 10")
+    with pytest.raises(ValidationException):
+        second.overwrite(frame("eu", 10, 15), "id >= 10")
+    assert ids(first.refresh()) == [1, 2, 10, 15]
+
+
+def test_two_overwrites_of_a_new_range_with_unlike_rows_pass_for_appends(server, either):
+    """Their requests are those of two appenders with rising ids, which must be rebased."""
     first, second = jobs(filled(create(server, either)))
     first.overwrite(frame("eu", 10, 11), "id >= 10")
     if either["firn.commit.rebase"] == "true":

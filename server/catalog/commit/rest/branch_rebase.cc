@@ -55,7 +55,7 @@ absl::Status CheckFilesFit(const Snapshot& snapshot, const std::vector<DataFile>
 absl::Status CheckIsNoOverwrite(const warehouse::Warehouse& files, const TableDefinition& table,
                                 const std::vector<DataFile>& added, const Snapshot* parent,
                                 const Snapshot& head) {
-  PresumedOverwrite overwrite(added, table, parent != nullptr);
+  PresumedOverwrite overwrite(added, table);
   ASSIGN_OR_RETURN(const SnapshotChange since, ReadSnapshotChange(files, table, parent, head));
   const auto overlaps = [&] {
     return std::ranges::any_of(since.added, [&](const DataFile& file) {

@@ -52,14 +52,13 @@ absl::Status ClearInheritedNumbers(const Snapshot& snapshot, int64_t parents_num
 }
 
 // The filter that the append at version `base` would have had, if it is an overwrite of no rows.
-absl::StatusOr<v1::Predicate> PresumeFilter(const Snapshot& snapshot,
-                                            const std::vector<DataFile>& added,
+absl::StatusOr<v1::Predicate> PresumeFilter(const std::vector<DataFile>& added,
                                             const iceberg::TableDefinition& definition,
                                             const TableState& table, int64_t base) {
   for (const DataFile& file : added) {
     RETURN_IF_ERROR(CheckDataFile(file, definition, definition.schema()));
   }
-  PresumedOverwrite overwrite(added, definition, snapshot.parent_id.has_value());
+  PresumedOverwrite overwrite(added, definition);
   for (const std::string& partition : overwrite.Partitions()) {
     RETURN_IF_ERROR(
         file_index::InPartition(table, partition, /*data=*/true, base,
@@ -171,7 +170,7 @@ absl::StatusOr<int64_t> Rebase(Context& context, Indexer& indexer, FileCommitter
   v1::Predicate predicate;
   predicate.set_constant(read == PresumedRead::kEverything);
   if (read == PresumedRead::kNewRows) {
-    ASSIGN_OR_RETURN(predicate, PresumeFilter(snapshot, files->added, definition, *indexed, base));
+    ASSIGN_OR_RETURN(predicate, PresumeFilter(files->added, definition, *indexed, base));
   }
 
   std::vector<FileCommit> commits(1);
