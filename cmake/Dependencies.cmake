@@ -32,6 +32,7 @@ find_path(BEAST_INCLUDE_DIR boost/beast.hpp REQUIRED)
 
 find_library(CJOSE_LIBRARY cjose REQUIRED)
 find_library(DEFLATE_LIBRARY deflate REQUIRED)
+find_library(ROARING_LIBRARY roaring REQUIRED)
 find_library(GRPC_REFLECTION_LIBRARY grpc++_reflection REQUIRED)
 
 # Linked statically: as a shared library it pays a call for each of its many thread-local counters.

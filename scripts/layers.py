@@ -13,15 +13,15 @@ from pathlib import Path, PurePosixPath
 # `common`, and never each other. docs/development.md says what each folder holds.
 COMMON = """
     util iceberg/encoding iceberg/values iceberg/avro iceberg/schema iceberg/metadata
-    iceberg/manifests iceberg/views iceberg/updates wire
+    iceberg/manifests iceberg/vectors iceberg/views iceberg/updates wire
 """
 SERVER = """
     base base/threads base/config base/net conflict store store/rocksdb store/postgres
     warehouse warehouse/s3
     catalog/request catalog/state catalog/file_index catalog/ownership catalog/metadata
-    catalog/context catalog/indexer catalog/publisher catalog/refusals
-    catalog/commit catalog/commit/file catalog/commit/pointer catalog/commit/grpc
-    catalog/commit/rest
+    catalog/context catalog/indexer catalog/expiry catalog/publisher catalog/refusals
+    catalog/commit catalog/commit/reconcile catalog/commit/file catalog/commit/pointer
+    catalog/commit/grpc catalog/commit/rest
     catalog/recovery catalog/deletion catalog/objects catalog/read catalog/upkeep
     catalog/diagnosis catalog/backup catalog
     auth grpc http/transport http/console http/rest/json http/rest http/rest/routes http app

@@ -1,5 +1,5 @@
 firn_library(firn_iceberg FOLDER .
   PUBLIC firn_util nlohmann_json::nlohmann_json
   PRIVATE
-    ${DEFLATE_LIBRARY} BZip2::BZip2 LibLZMA::LibLZMA PkgConfig::murmurhash PkgConfig::snappy
+    ${DEFLATE_LIBRARY} ${ROARING_LIBRARY} BZip2::BZip2 LibLZMA::LibLZMA PkgConfig::murmurhash PkgConfig::snappy
     PkgConfig::zstd ZLIB::ZLIB)

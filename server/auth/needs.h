@@ -48,6 +48,11 @@ inline absl::Status Authorize(RequestContext& visit, Level level,
   return visit.Require(request.remove() ? Level::kAdmin : level, request.table());
 }
 
+// The catalog lists only the tables that the caller may write.
+inline absl::Status Authorize(RequestContext&, Level, const v1::ListTablesToCompactRequest&) {
+  return absl::OkStatus();
+}
+
 inline absl::Status Authorize(RequestContext& visit, Level level, const v1::BackupRequest&) {
   return visit.Require(level, wire::Namespace());
 }

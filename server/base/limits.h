@@ -31,6 +31,8 @@ inline constexpr size_t kMaxPathBytes = 4096;
 inline constexpr size_t kMaxLabelBytes = size_t{64} << 10;
 // The largest partition value, which becomes part of a key. A longer column bound is dropped.
 inline constexpr size_t kMaxValueBytes = 4096;
+// The most `row_bounds` of one file. Each concurrent commit tests its predicate against them.
+inline constexpr int kMaxRowBounds = 256;
 // The total size of the properties of a namespace or a table.
 inline constexpr size_t kMaxPropertyBytes = size_t{1} << 20;
 

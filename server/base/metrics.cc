@@ -90,6 +90,8 @@ struct All {
       "How long those took.", {}, Seconds()};
   Family<Histogram> metadata_bytes{registry, "firn_metadata_file_bytes",
       "How large the table metadata files were that this server wrote.", {}, Powers(1024, 4, 10)};
+  Family<Counter> reconciled{registry, "firn_commits_reconciled_total",
+      "Commits that landed although their files conflicted.", {"how"}};
   Family<Counter> upkeep_failures{registry, "firn_upkeep_failures_total",
       "Attempts to expire, collect or trim that failed."};
   Family<Counter> expired_files{registry, "firn_expired_files_deleted_total",
@@ -167,6 +169,8 @@ void CountPublish(Label outcome, absl::Duration took) {
 }
 
 void CountMetadataFile(size_t bytes) { Metrics().metadata_bytes.Of({}).Observe(bytes); }
+
+void CountReconciled(Label how) { Metrics().reconciled.Of({how}).Increment(); }
 
 void CountUpkeepFailure() { Metrics().upkeep_failures.Of({}).Increment(); }
 

@@ -16,6 +16,8 @@ using Label = absl::string_view;
 // `api` is "grpc" or "rest". The metrics export it as the label `door`.
 void CountCall(Label api, Label call, Label status, absl::Duration took);
 void CountCommit(Label api, Label outcome, Label code);
+// `how` is "undo" or "vectors".
+void CountReconciled(Label how);
 void CountBatch(size_t steps, size_t bytes, absl::Duration took);
 void CountPublish(Label outcome, absl::Duration took);
 void CountMetadataFile(size_t bytes);

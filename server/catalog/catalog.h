@@ -22,6 +22,7 @@
 #include "server/catalog/read/history.h"
 #include "server/catalog/read/scans.h"
 #include "server/catalog/read/snapshot_scans.h"
+#include "server/catalog/upkeep/compactions.h"
 #include "server/catalog/upkeep/pending_work.h"
 #include "server/catalog/upkeep/upkeep.h"
 
@@ -72,6 +73,7 @@ class Catalog {
   Conflicts& conflicts() { return conflicts_; }
   Reports& reports() { return reports_; }
   Orphans& orphans() { return orphans_; }
+  Compactions& compactions() { return compactions_; }
   Upkeep& upkeep() { return upkeep_; }
   const Reservations& reservations() const { return reservations_; }
 
@@ -109,6 +111,7 @@ class Catalog {
   SnapshotScans snapshot_scans_{context_, indexer_, publisher_};
   History history_{context_, indexer_};
 
+  Compactions compactions_{context_, indexer_};
   Upkeep upkeep_{context_, indexer_, pointer_committer_, dropped_tables_};
 
   TableChecker checker_{context_, indexer_, publisher_, reservations_, pointer_committer_};

@@ -16,6 +16,11 @@
 
 namespace firn::conflict {
 
+class RowMap;
+
+// Marks an added file that will get the sequence number of its commit.
+inline constexpr int64_t kUnnumbered = -1;
+
 // The writer's v1::Waiver values. docs/conflicts.md says which rules each one relaxes.
 struct Waivers {
   bool schema_changes = false;
@@ -47,6 +52,14 @@ struct Change {
   Expression predicate;  // The read predicate (P).
   // Delete files that go with the commit, as they no longer apply to anything. No rule sees them.
   std::vector<iceberg::DataFile> unused_deletes;
+  // A rewrite's map, if it has one: as it was sent, and ready for use.
+  const v1::RowMap* row_map_message = nullptr;
+  std::shared_ptr<const RowMap> row_map;
+  // Set if the change is the server's own, and takes back the rewrites at these versions.
+  std::vector<int64_t> undone_versions;
+  // Whether the server is reconciling the change. The rules then pass over what that settles:
+  // deletion vectors on T, and for a rewrite, vectors on its inputs and writers' removals of them.
+  bool is_reconciled = false;
 
   bool is_rewrite() const { return operation == v1::OPERATION_REWRITE; }
   bool adds_data() const { return std::ranges::any_of(added, &iceberg::DataFile::is_data); }
@@ -70,6 +83,8 @@ struct ConcurrentCommit {
   // The data files of Change::target_partitions that this commit may have removed or deleted rows
   // from.
   std::vector<iceberg::DataFile> affected_targets;
+  bool has_row_map = false;
+  std::vector<int64_t> undone_versions;
 
   bool is_rewrite() const { return operation == v1::OPERATION_REWRITE; }
   bool adds_data() const { return std::ranges::any_of(added, &iceberg::DataFile::is_data); }

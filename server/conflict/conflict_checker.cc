@@ -1,6 +1,7 @@
 #include "server/conflict/conflict_checker.h"
 
 #include <algorithm>
+#include <functional>
 #include <tuple>
 #include <utility>
 
@@ -102,7 +103,7 @@ std::vector<const DataFile*> MatchingDeletes(const FileFilter& filter,
   for (const DataFile& file : commit.added) {
     if (file.is_data()) continue;
     const auto target = targets.find(file.target());
-    if (filter.MightMatch(target != targets.end() ? *target->second : file)) {
+    if (filter.MightMatch(target != targets.end() ? *target->second : file, file.row_bounds)) {
       matching.push_back(&file);
     }
   }
@@ -166,7 +167,7 @@ struct ConflictChecker::ChangeLookup {
   DeleteSet equality_deletes;
 };
 
-ConflictChecker::ConflictChecker(const Change& change, std::optional<Rule> waived)
+ConflictChecker::ConflictChecker(const Change& change, Waived waived)
     : change_(&change),
       waived_(waived),
       lookup_(std::make_shared<const ChangeLookup>(change)),
@@ -224,7 +225,11 @@ void ConflictChecker::CheckRemovals(const ConcurrentCommit& concurrent) {
          }));
   Report(Rule::kRemovedTwice, concurrent.version, "removed a file that this commit also removes",
          PathsWhere(concurrent.removed, [&](const DataFile& file) {
-           return lookup_->removed.contains(file.id()) && (file.is_data() || !is_waived);
+           const bool is_settled = change_->is_reconciled && change_->is_rewrite() &&
+                                   !concurrent.is_rewrite() &&
+                                   (file.is_data() || lookup_->paths.contains(file.target()));
+           return lookup_->removed.contains(file.id()) && (file.is_data() || !is_waived) &&
+                  !is_settled;
          }));
   for (const DataFile& file : concurrent.removed) {
     if (const auto exempt = exempt_deletes_.find(file.id()); exempt != exempt_deletes_.end()) {
@@ -259,7 +264,8 @@ void ConflictChecker::CheckDeletes(const ConcurrentCommit& concurrent) {
   Report(Rule::kSecondVector, concurrent.version,
          "added a deletion vector for a file that this commit also deletes from",
          targets_where([&](const DataFile& file) {
-           return std::ranges::any_of(deletes.ApplyingTo(file), &DataFile::is_deletion_vector);
+           return !change_->is_reconciled &&
+                  std::ranges::any_of(deletes.ApplyingTo(file), &DataFile::is_deletion_vector);
          }));
   if (concurrent.is_rewrite()) return;
   CheckDeletesOnRemovedFiles(deletes, concurrent);
@@ -269,6 +275,7 @@ void ConflictChecker::CheckDeletes(const ConcurrentCommit& concurrent) {
                          [&](const DataFile& file) { return !deletes.ApplyingTo(file).empty(); });
   const Waivers& waivers = change_->waivers;
   const auto is_waived = [&](const DataFile* file) {
+    if (file->is_deletion_vector()) return change_->is_reconciled;
     return IsEqualityDelete(*file) && ((waivers.deleted_rows && lookup_->only_deletes) ||
                                        (waivers.unmatched_deletes && !filter_.MightMatch(*file)));
   };
@@ -303,6 +310,9 @@ void ConflictChecker::CheckDeletesOnRemovedFiles(const DeleteSet& deletes,
         return IsEqualityDelete(*file) && !filter_.MightMatch(*file);
       });
     }
+    if (change_->is_reconciled && change_->is_rewrite()) {
+      std::erase_if(applying, std::mem_fn(&DataFile::is_deletion_vector));
+    }
     if (!std::ranges::all_of(applying, reaches_output)) {
       hit.push_back(data.path);
       continue;
@@ -330,8 +340,13 @@ void ConflictChecker::CheckDeletesOnRemovedFiles(const DeleteSet& deletes,
 void ConflictChecker::CheckPredicate(const ConcurrentCommit& concurrent) {
   if (change_->predicate.is_false()) return;
   const auto matching_data = [&](const DataFile& file) {
-    return file.is_data() && filter_.MightMatch(file);
+    return file.is_data() && filter_.MightMatch(file, file.row_bounds);
   };
+  if (waived_.safeguard == Safeguard::kRowBounds &&
+      std::ranges::any_of(concurrent.added,
+                          [](const DataFile& file) { return !file.row_bounds.empty(); })) {
+    return;
+  }
   if (change_->serializable) {
     Report(Rule::kPhantom, concurrent.version,
            "added rows that this commit's read might have matched",
@@ -378,7 +393,7 @@ void ConflictChecker::Report(Rule rule, int64_t winner, const char* reason, Path
 }
 
 void ConflictChecker::Report(Violation violation) {
-  if (violation.rule == waived_) return;
+  if (violation.rule == waived_.rule) return;
   if (!verdict_ ||
       std::tie(violation.rule, violation.winner) < std::tie(verdict_->rule, verdict_->winner)) {
     verdict_ = std::move(violation);

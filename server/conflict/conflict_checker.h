@@ -32,7 +32,7 @@ struct Violation {
 // must outlive all copies.
 class ConflictChecker {
  public:
-  ConflictChecker(const Change& change, std::optional<Rule> waived);
+  ConflictChecker(const Change& change, Waived waived);
 
   // Checks the change against `table`, which became the table's definition at `version`. Call in
   // the order of versions.
@@ -63,7 +63,7 @@ class ConflictChecker {
   void CheckSpecMoves(const ConcurrentCommit& rewrite);
 
   const Change* change_;
-  std::optional<Rule> waived_;
+  Waived waived_;
   std::shared_ptr<const ChangeLookup> lookup_;
   std::shared_ptr<const iceberg::TableDefinition> table_;
   FileFilter filter_;

@@ -29,6 +29,16 @@ bool IsGlobal(const DataFile& file, const TableDefinition& table) {
   return spec != nullptr ? spec->is_unpartitioned() : file.partition.empty();
 }
 
+std::vector<std::string> GlobalPartitions(const TableDefinition& table) {
+  std::vector<std::string> keys;
+  for (const iceberg::PartitionSpec& spec : table.specs) {
+    if (!spec.is_unpartitioned()) continue;
+    keys.push_back(
+        iceberg::PartitionKey(spec.id, std::vector<iceberg::Literal>(spec.fields.size())));
+  }
+  return keys;
+}
+
 void DeleteSet::Add(const DataFile& file) {
   if (file.is_data()) return;
   if (!file.target().empty()) {

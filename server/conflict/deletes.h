@@ -13,6 +13,9 @@ namespace firn::conflict {
 // Whether `file` is an equality delete that applies to every partition.
 bool IsGlobal(const iceberg::DataFile& file, const iceberg::TableDefinition& table);
 
+// The keys of the partitions that hold the table's global equality deletes.
+std::vector<std::string> GlobalPartitions(const iceberg::TableDefinition& table);
+
 // An index of delete files, in which a look-up takes time in proportion to what it finds. The files
 // and `table` must outlive it.
 class DeleteSet {

@@ -106,6 +106,10 @@ class Leaf {
     return ColumnAllows(ValueSet::FromStats(type_, trusted ? file.FindStats(field_id_) : nullptr));
   }
 
+  bool BoundsAllow(const std::vector<iceberg::ColumnStats>& bounds) const {
+    return ColumnAllows(ValueSet::FromStats(type_, iceberg::FindStats(bounds, field_id_)));
+  }
+
  private:
   // A partition field that is derived from the compared column.
   struct Source {
@@ -209,6 +213,17 @@ bool FileFilter::MightMatch(const DataFile& file) const {
   return file.record_count != 0 && root_->Evaluate([&](const Leaf& leaf) {
     return leaf.PartitionAllows(file.spec_id, file.partition) && leaf.StatsAllow(file);
   });
+}
+
+bool FileFilter::MightMatch(
+    const DataFile& file, const std::vector<std::vector<iceberg::ColumnStats>>& row_bounds) const {
+  const auto might_match = [&](const std::vector<iceberg::ColumnStats>& bounds) {
+    return root_->Evaluate([&](const Leaf& leaf) {
+      return leaf.BoundsAllow(bounds) && leaf.PartitionAllows(file.spec_id, file.partition) &&
+             leaf.StatsAllow(file);
+    });
+  };
+  return MightMatch(file) && (row_bounds.empty() || std::ranges::any_of(row_bounds, might_match));
 }
 
 bool FileFilter::MightMatch(int32_t spec_id, const std::vector<Literal>& partition) const {

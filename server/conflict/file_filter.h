@@ -22,6 +22,11 @@ class FileFilter {
   // Whether a data file might hold a matching row, or a delete file might delete one.
   bool MightMatch(const iceberg::DataFile& file) const;
 
+  // The same for only some rows of the file, each of which is within one of `row_bounds`. If there
+  // are none, that says nothing of the rows.
+  bool MightMatch(const iceberg::DataFile& file,
+                  const std::vector<std::vector<iceberg::ColumnStats>>& row_bounds) const;
+
   // Whether any file of the partition might match.
   bool MightMatch(int32_t spec_id, const std::vector<iceberg::Literal>& partition) const;
 

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+
+#include "server/conflict/safeguard.h"
 
 namespace firn::conflict {
 
@@ -24,6 +27,12 @@ enum class Rule : uint8_t {
   kDuplicateFile,           // 13
   // Not a numbered rule: a pointer commit has lost a race.
   kPointerMoved,
+};
+
+// The checks that a test has switched off.
+struct Waived {
+  std::optional<Rule> rule;
+  std::optional<Safeguard> safeguard;
 };
 
 }  // namespace firn::conflict

@@ -178,6 +178,9 @@ Service::Service(catalog::Catalog& catalog, auth::Gate& gate) : gate_(gate) {
   FIRN_RPC(ListWriters, kRead, reports().ListWriters(request));
   FIRN_RPC(DiffTable, kRead, reports().Diff(request));
   FIRN_RPC(DiagnoseTable, kRead, reports().Diagnose(request));
+  FIRN_RPC(ListTablesToCompact, kWrite, compactions().ListTables(request, *caller.access));
+  FIRN_RPC(PlanCompaction, kWrite, compactions().Plan(request));
+  FIRN_RPC(UpdateCompactionClaim, kWrite, compactions().UpdateClaim(request));
   FIRN_RPC(CheckTable, kRead, checker().Check(request, caller));
 
   FIRN_RPC(ConfirmRestore, kAdmin, ConfirmRestore(request));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
 #include <latch>
 #include <thread>
 
@@ -9,7 +10,10 @@
 #include "client/cli/parse/short_forms.h"
 #include "client/cli/parse/where.h"
 #include "common/iceberg/schema/schema_json.h"
+#include "common/iceberg/vectors/puffin.h"
 #include "common/util/status.h"
+#include "common/util/text_file.h"
+#include "common/util/units.h"
 
 namespace firn::cli::demo {
 namespace {
@@ -26,6 +30,7 @@ absl::Status SceneContext::SetUp() {
   *request.mutable_table() = name_;
   request.set_schema_json(ToJson(DemoSchema()));
   request.set_partition_spec_json(ToJson(*ReadPartitionSpec("region", DemoSchema())));
+  request.mutable_properties()->insert({"format-version", "3"});
   ASSIGN_OR_RETURN(table_, admin_.CreateTable(request));
   return Prepare("loader", v1::OPERATION_APPEND, {},
                  {{"A", "eu", 1, 10}, {"B", "eu", 11, 20}, {"C", "us", 21, 30}})
@@ -75,6 +80,39 @@ v1::ContentFile SceneContext::ToContentFile(const File& file) const {
   return out;
 }
 
+bool SceneContext::Write(const std::string& path, const std::string& contents) {
+  // The server has made the table's folder, so it is there if both share a disk.
+  std::error_code error;
+  std::filesystem::create_directory(LocalPath(table_.location()) + "/data", error);
+  if (std::ofstream(LocalPath(path), std::ios::binary) << contents << std::flush) return true;
+  Log("Not played: it needs to write to the server's warehouse, and this process cannot.");
+  return false;
+}
+
+bool SceneContext::Store(std::initializer_list<const char*> names) {
+  return std::ranges::all_of(names, [&](const char* name) { return Write(PathOf(name), name); });
+}
+
+bool SceneContext::AddVector(Job& job, const File& file, int64_t id) {
+  iceberg::Positions positions;
+  positions.Add(id - file.first_id);
+  const auto [vector, contents] =
+      iceberg::WriteVector(absl::StrCat(table_.location(), "/data/", id, ".puffin"),
+                           {.path = PathOf(file.name)}, positions);
+  v1::ContentFile& out = *job.request.mutable_change()->add_add_files();
+  out.set_path(vector.path);
+  out.set_content(v1::FILE_CONTENT_POSITION_DELETES);
+  out.set_format(v1::FILE_FORMAT_PUFFIN);
+  out.add_partition()->set_string_value(file.region);
+  out.set_record_count(vector.record_count);
+  out.set_size_bytes(vector.size_bytes);
+  out.set_referenced_data_file(vector.referenced_data_file);
+  out.set_content_offset(vector.content_offset.value_or(0));
+  out.set_content_size_bytes(vector.content_size_bytes.value_or(0));
+  *out.add_row_bounds()->mutable_columns() = ToContentFile({"", "", id, id}).columns();
+  return Write(vector.path, contents);
+}
+
 v1::Predicate Where(const char* text) { return *ReadWhere(text, DemoSchema()); }
 
 std::string SceneContext::Files(int64_t version) {
@@ -110,6 +148,25 @@ void SceneContext::ExpectFiles(const std::string& names) {
   const std::string actual = Files();
   Log("The table now has " + actual + ".");
   Expect(actual == names);
+}
+
+void SceneContext::ExpectDeletedRows(int64_t count) {
+  v1::PlanScanRequest request;
+  *request.mutable_table() = name_;
+  int64_t deleted = 0;
+  Expect(admin_
+             .PlanScan(request,
+                       [&](const v1::PlanScanResponse::Task& task) {
+                         for (const v1::ContentFile& vector : task.delete_files()) {
+                           deleted += vector.record_count();
+                           Log(absl::StrCat(
+                               "One vector deletes ", Count(vector.record_count(), "row"), " of ",
+                               std::filesystem::path(task.data_file().path()).stem().string(),
+                               "."));
+                         }
+                       })
+             .ok());
+  Expect(deleted == count);
 }
 
 std::string SceneContext::PathOf(const std::string& name) const {

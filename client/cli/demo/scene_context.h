@@ -11,7 +11,7 @@
 
 namespace firn::cli::demo {
 
-// A made-up data file. Nothing is written, because a commit never opens its files.
+// A made-up data file, with one row for each id. The server never opens a data file.
 struct File {
   std::string name;
   std::string region;
@@ -28,8 +28,8 @@ struct Job {
 };
 
 // One scene's table, and the lines that the scene has logged. The table has the columns `id` and
-// `region`, is partitioned by region, and starts with A (eu, 1-10), B (eu, 11-20) and C (us,
-// 21-30).
+// `region`, is in format 3, is partitioned by region, and starts with A (eu, 1-10), B (eu, 11-20)
+// and C (us, 21-30).
 class SceneContext {
  public:
   SceneContext(const Client& admin, v1::TableName name) : admin_(admin), name_(std::move(name)) {}
@@ -45,6 +45,12 @@ class SceneContext {
               const char* where = nullptr);
   v1::ContentFile ToContentFile(const File& file) const;
 
+  // These two write to the warehouse. If this process cannot, they say that the scene is not
+  // played, and return false. Store writes stand-ins for data files, which the server may look for.
+  // AddVector makes the job delete the row `id` of `file`, and say which id that is.
+  bool Store(std::initializer_list<const char*> names);
+  bool AddVector(Job& job, const File& file, int64_t id);
+
   // The names of the live files at `version`, or now if it is zero, such as "A B C".
   std::string Files(int64_t version = 0);
 
@@ -58,12 +64,15 @@ class SceneContext {
   Outcome Commit(const Job& job) { return LogOutcome(job.client.options().writer, job.Commit()); }
   // Logs the table's live files, and fails the scene unless they are `names`.
   void ExpectFiles(const std::string& names);
+  // Logs how many rows the live vectors delete, and fails the scene unless that is `count`.
+  void ExpectDeletedRows(int64_t count);
 
   const std::vector<std::string>& story() const { return story_; }
   bool as_expected() const { return as_expected_; }
 
  private:
   std::string PathOf(const std::string& name) const;
+  bool Write(const std::string& path, const std::string& contents);
 
   const Client& admin_;
   v1::TableName name_;

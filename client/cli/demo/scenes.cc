@@ -95,7 +95,8 @@ void PhantomSnapshot(SceneContext& context) {
 
 void CompactionAgainstDelete(SceneContext& context) {
   context.Log(
-      "A compaction merges A and B into K while A is deleted. K would bring A's rows back.");
+      "A compaction with no map merges A and B into K while A is deleted. K would bring A's rows "
+      "back.");
   const Job compaction =
       context.Prepare("compaction", v1::OPERATION_REWRITE, {"A", "B"}, {{"K", "eu", 1, 20}});
   context.Expect(
@@ -103,6 +104,65 @@ void CompactionAgainstDelete(SceneContext& context) {
           .committed());
   context.Expect(Refused(context.Commit(compaction), Conflict::CODE_CONCURRENT_DELETE_DELETE));
   context.ExpectFiles("B C");
+}
+
+// Merges A and B into K, and says which row has gone where.
+Job CompactionWithMap(SceneContext& context) {
+  Job job = context.Prepare("compaction", v1::OPERATION_REWRITE, {"A", "B"}, {{"K", "eu", 1, 20}});
+  v1::Change& change = *job.request.mutable_change();
+  v1::RowMap& map = *change.mutable_row_map();
+  v1::RowMap::Output& output = *map.add_outputs();
+  output.set_path(change.add_files(0).path());
+  for (const v1::FileRef& input : change.remove_files()) {
+    output.add_run_inputs(map.inputs_size());
+    output.add_run_positions(0);
+    output.add_run_lengths(10);
+    map.add_inputs(input.path());
+  }
+  return job;
+}
+
+void TwoCustomersInOneFile(SceneContext& context) {
+  const File both{"D", "eu", 1001, 2001};
+  context.Expect(context.Prepare("loader", kAppend, {}, {both}).Commit().committed());
+  context.Log(
+      "Customers 1001 and 2001 are both in D. Two jobs update one each, at the same moment.");
+  Job crm = context.Prepare("crm", kOverwrite, {}, {{"M", "eu", 1001, 1001}}, "id = 1001");
+  Job billing = context.Prepare("billing", kOverwrite, {}, {{"N", "eu", 2001, 2001}}, "id = 2001");
+  if (!context.AddVector(crm, both, 1001) || !context.AddVector(billing, both, 2001)) return;
+  BothCommit(context, crm, billing);
+  context.ExpectFiles("A B C D M N");
+  context.ExpectDeletedRows(2);
+}
+
+void DeletesCrossACompaction(SceneContext& context) {
+  context.Log(
+      "A compaction with a map merges A and B. A row of each is deleted, one before it and one "
+      "after.");
+  const Job compaction = CompactionWithMap(context);
+  Job before = context.Prepare("privacy-1", v1::OPERATION_DELETE, {}, {}, "id = 5");
+  Job after = context.Prepare("privacy-2", v1::OPERATION_DELETE, {}, {}, "id = 15");
+  if (!context.AddVector(before, {"A", "eu", 1, 10}, 5) ||
+      !context.AddVector(after, {"B", "eu", 11, 20}, 15)) {
+    return;
+  }
+  for (const Job& job : {before, compaction, after})
+    context.Expect(context.Commit(job).committed());
+  context.ExpectFiles("C K");
+  context.ExpectDeletedRows(2);
+}
+
+void CompactionIsUndone(SceneContext& context) {
+  context.Log(
+      "A compaction with no map merges A and B while a MERGE copies A. The server undoes it.");
+  if (!context.Store({"A", "B"})) return;
+  const Job merge = context.Prepare("merge", kOverwrite, {"A"}, {{"A2", "eu", 1, 10}}, "id = 5");
+  const Job compaction =
+      context.Prepare("compaction", v1::OPERATION_REWRITE, {"A", "B"}, {{"K", "eu", 1, 20}});
+  context.Expect(context.Commit(compaction).committed());
+  context.ExpectFiles("C K");
+  context.Expect(context.Commit(merge).committed());
+  context.ExpectFiles("A2 B C");
 }
 
 void MergeAgainstAlter(SceneContext& context) {
@@ -202,13 +262,16 @@ void ReaderKeepsItsVersion(SceneContext& context) {
   context.Expect(still == "A B C");
 }
 
-constexpr std::array<Scene, 10> kScenes = {{
+constexpr std::array<Scene, 13> kScenes = {{
     {"appends", "Two appends", TwoAppends},
     {"merges", "Two MERGEs of one customer", TwoMerges},
     {"partitions", "Updates in different partitions", DifferentPartitions},
     {"serializable", "A phantom under serializable isolation", PhantomSerializable},
     {"snapshot", "A phantom under snapshot isolation", PhantomSnapshot},
     {"compaction", "Compaction against a delete", CompactionAgainstDelete},
+    {"rows", "Two customers in one file", TwoCustomersInOneFile},
+    {"moves", "Deletes cross a compaction", DeletesCrossACompaction},
+    {"undo", "A writer never loses to a compaction", CompactionIsUndone},
     {"alter", "MERGE against ALTER TABLE", MergeAgainstAlter},
     {"stream", "A restarted stream", RestartedStream},
     {"pointer", "A lost pointer race", LostPointerRace},

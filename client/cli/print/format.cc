@@ -19,11 +19,15 @@ std::string FormatOperation(const v1::CommitInfo& commit) {
   if (commit.operation() == v1::OPERATION_ROLLBACK && commit.source_version() != 0) {
     return absl::StrCat("restore of ", commit.source_version());
   }
+  if (!commit.undone_versions().empty()) {
+    return absl::StrCat("undo of ", absl::StrJoin(commit.undone_versions(), ", "));
+  }
   const bool is_only_on_branch =
       !commit.branch().empty() && commit.operation() == v1::OPERATION_METADATA;
   return absl::StrCat(is_only_on_branch ? "commit" : wire::ToString(commit.operation()),
                       commit.branch().empty() ? "" : " to branch ", commit.branch(),
-                      commit.rebased() ? " (rebased)" : "");
+                      commit.rebased() ? " (rebased)" : "",
+                      commit.reconciled_vectors() > 0 ? " (reconciled)" : "");
 }
 
 std::string FormatFileCounts(const v1::CommitInfo& commit) {

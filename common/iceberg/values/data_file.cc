@@ -10,7 +10,7 @@ constexpr int32_t kFileNameFieldId = 2'147'483'646;
 
 }  // namespace
 
-const ColumnStats* DataFile::FindStats(int32_t field_id) const {
+const ColumnStats* FindStats(const std::vector<ColumnStats>& columns, int32_t field_id) {
   const auto found = std::ranges::lower_bound(columns, field_id, {}, &ColumnStats::field_id);
   return found != columns.end() && found->field_id == field_id ? &*found : nullptr;
 }

@@ -37,6 +37,9 @@ struct ColumnStats {
   bool operator==(const ColumnStats&) const = default;
 };
 
+// Searches `columns`, which is sorted by field id. Null if the column is not there.
+const ColumnStats* FindStats(const std::vector<ColumnStats>& columns, int32_t field_id);
+
 // Identifies a file within a table. Several deletion vectors can share one Puffin file, so their id
 // includes their offset in it.
 struct FileId {
@@ -72,13 +75,17 @@ struct DataFile {
   std::optional<std::string> key_metadata;
   // The data sequence number, which decides the delete files that apply to the file's rows.
   int64_t sequence_number = 0;
+  // Firn's own, and in no manifest; see v1::ContentFile. Each is sorted as `columns` is.
+  std::vector<std::vector<ColumnStats>> row_bounds;
 
   FileId id() const { return {path, content_offset.value_or(FileId::kWholeFile)}; }
   bool is_data() const { return content == Content::kData; }
   bool is_deletion_vector() const { return !is_data() && format == FileFormat::kPuffin; }
 
   // Returns null if the file has no stats for the column.
-  const ColumnStats* FindStats(int32_t field_id) const;
+  const ColumnStats* FindStats(int32_t field_id) const {
+    return iceberg::FindStats(columns, field_id);
+  }
 
   // The path of the one data file that a position delete file or deletion vector refers to. Empty
   // if that is not known to be a single file, and for other kinds of file.

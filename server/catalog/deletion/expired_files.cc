@@ -8,9 +8,9 @@
 #include "server/base/metrics.h"
 #include "server/base/threads/parallel.h"
 #include "server/catalog/deletion/deletion.h"
+#include "server/catalog/expiry/expiry.h"
 #include "server/catalog/file_index/file_index.h"
 #include "server/catalog/metadata/manifests.h"
-#include "server/catalog/publisher/expiry.h"
 #include "server/catalog/request/properties.h"
 
 namespace firn::catalog {

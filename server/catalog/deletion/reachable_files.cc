@@ -1,7 +1,8 @@
 #include "server/catalog/deletion/reachable_files.h"
 
 #include "server/base/threads/parallel.h"
-#include "server/catalog/publisher/expiry.h"
+#include "server/catalog/expiry/expiry.h"
+#include "server/catalog/file_index/file_index.h"
 
 namespace firn::catalog {
 
@@ -28,8 +29,8 @@ absl::Status ReachableFiles::VisitIndex(const TableState& table, Visitor visit) 
   const int64_t seen = std::exchange(indexed_version_, table.head().indexed_version());
   if (seen == indexed_version_) return absl::OkStatus();
   if (seen < table.head().oldest_version() - 1 || seen < 0) {
-    return ScanRows<records::IndexedFile>(
-        table.reader(), store::Range::Prefix(table.keys().Files()),
+    return file_index::ScanRowsSince(
+        table, store::Range::Prefix(table.keys().Files()), 0,
         [&](absl::string_view, const records::IndexedFile& row) -> absl::StatusOr<bool> {
           RETURN_IF_ERROR(visit(row.file().path(), Kind::kContent));
           return true;

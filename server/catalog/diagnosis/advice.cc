@@ -64,7 +64,7 @@ Strings ForOverlap(const records::Refusal& refusal) {
   if (loser == v1::OPERATION_REWRITE) {
     return {
         "Compact partitions that the winner has finished with, a few in each commit, so that a "
-        "loss costs little."};
+        "loss costs little. In format 3, firn-compactor's compactions do not lose to deletes."};
   }
   const Conflict::Code code = facts.conflict().code();
   const bool is_presumed = IsOverlapPresumed(refusal);
@@ -77,7 +77,9 @@ Strings ForOverlap(const records::Refusal& refusal) {
   }
   if (facts.conflict().winner().operation() == v1::OPERATION_REWRITE) {
     remedies.emplace_back(
-        "Keep the winner's compaction off the partitions that are still being changed.");
+        "The server could not undo the winner's compaction. Keep it off the partitions that are "
+        "still being changed, or use format 3 and firn-compactor, whose compactions need no "
+        "undoing.");
   } else if (code == Conflict::CODE_CONCURRENT_APPEND) {
     remedies.emplace_back(
         "If the loser may ignore rows that arrive while it runs, commit it under snapshot "
@@ -85,7 +87,8 @@ Strings ForOverlap(const records::Refusal& refusal) {
   }
   if (!is_presumed) {
     remedies.emplace_back(
-        "Give the two jobs different partitions or keys, or run one after the other.");
+        "Give the two jobs different partitions or keys, or run one after the other. In format 3 "
+        "with merge-on-read, different rows of one file do not conflict.");
   }
   return remedies;
 }

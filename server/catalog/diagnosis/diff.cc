@@ -17,9 +17,11 @@ absl::StatusOr<bool> Differs(const TableState& table, const records::IndexedFile
                              int64_t to) {
   const bool was_live = IsLive(row.live(), from);
   if (was_live == IsLive(row.live(), to)) return false;
-  // A file that a rollback has brought back has a second row, which may be live at the other
-  // version.
-  if (from == 0 || table.head().last_rollback_version() <= from) return true;
+  // A file that a rollback or an undo has brought back has a second row, which may be live at the
+  // other version.
+  const records::Head& head = table.head();
+  if (from == 0 || std::max(head.last_rollback_version(), head.last_return_version()) <= from)
+    return true;
   ASSIGN_OR_RETURN(const auto other,
                    file_index::AddedAt(table, IdOf(row.file()), was_live ? to : from));
   return !other.has_value();
@@ -70,8 +72,8 @@ absl::StatusOr<v1::DiffTableResponse> DiffVersions(StoreContext& context, const 
   response.set_from_version(from);
   response.set_to_version(to);
   size_t bytes = 0;
-  RETURN_IF_ERROR(ScanRows<records::IndexedFile>(
-      table.reader(), rest,
+  RETURN_IF_ERROR(file_index::ScanRowsSince(
+      table, rest, from > 0 ? from : to,
       [&](absl::string_view key, const records::IndexedFile& row) -> absl::StatusOr<bool> {
         ASSIGN_OR_RETURN(const bool differs, Differs(table, row, from, to));
         if (!differs) return true;

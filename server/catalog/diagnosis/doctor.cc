@@ -9,9 +9,9 @@
 #include "server/catalog/diagnosis/advice.h"
 #include "server/catalog/diagnosis/diff.h"
 #include "server/catalog/diagnosis/writers.h"
+#include "server/catalog/expiry/expiry_plan.h"
 #include "server/catalog/file_index/file_index.h"
 #include "server/catalog/file_index/file_record.h"
-#include "server/catalog/publisher/expiry_plan.h"
 #include "server/catalog/recovery/newer_commits.h"
 #include "server/catalog/refusals/descriptions.h"
 #include "server/catalog/refusals/refusal_log.h"
@@ -228,14 +228,15 @@ class Doctor {
       Report(Finding::KIND_SMALL_FILES,
              absl::StrCat("There are ", small_files.files, " files under ", FormatBytes(small),
                           small_files.Where(definition_), "."),
-             "Compact the table, with compact() in Firn's Python client or Spark's "
+             "Compact the table: set firn.compact.enabled and run firn-compactor, or use Spark's "
              "rewrite_data_files. Have streams write larger batches.");
     }
     if (deletes.files > 0) {
       Report(Finding::KIND_MANY_DELETE_FILES,
              absl::StrCat("Readers must apply ", deletes.files, " delete files",
                           deletes.Where(definition_), "."),
-             "Compact the table with Spark's rewrite_data_files, and its option "
+             "Compact the table with firn-compactor, or with Spark's rewrite_data_files and its "
+             "option "
              "remove-dangling-deletes.");
     }
     return absl::OkStatus();

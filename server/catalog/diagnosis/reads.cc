@@ -3,7 +3,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "server/base/limits.h"
-#include "server/catalog/commit/file/concurrent_commits.h"
+#include "server/catalog/commit/concurrent_commits.h"
 #include "server/catalog/commit/pointer/past_snapshot.h"
 #include "server/catalog/diagnosis/diff.h"
 #include "server/catalog/file_index/file_record.h"

@@ -1,5 +1,9 @@
 #include "server/catalog/file_index/file_index.h"
 
+#include <algorithm>
+#include <deque>
+
+#include "absl/strings/match.h"
 #include "server/catalog/file_index/file_record.h"
 #include "server/catalog/request/paths.h"
 #include "server/catalog/state/versions.h"
@@ -42,7 +46,76 @@ std::string RowKey(const TableState& table, const FileId& id, const LiveInterval
                            id);
 }
 
+// Both prefixes have the same length.
+std::string WithPrefix(const std::string& prefix, absl::string_view key) {
+  return absl::StrCat(prefix, key.substr(prefix.size()));
+}
+
+std::string ArchivedKey(const TableState& table, absl::string_view key) {
+  return WithPrefix(table.keys().ArchivedFiles(), key);
+}
+
+// Reads a range of the archive a page at a time, so that it can be merged into another scan.
+class ArchiveCursor {
+ public:
+  ArchiveCursor(const TableState& table, const store::Range& range)
+      : table_(table),
+        rest_{ArchivedKey(table, range.begin),
+              absl::StartsWith(range.end, table.keys().Files())
+                  ? ArchivedKey(table, range.end)
+                  : store::Range::Prefix(table.keys().ArchivedFiles()).end} {}
+
+  // Visits the rows whose old keys are below `end`. Returns whether `visit` wants more.
+  absl::StatusOr<bool> VisitBelow(absl::string_view end, RowVisitor<records::IndexedFile> visit) {
+    while (true) {
+      if (page_.empty() && has_more_) RETURN_IF_ERROR(ReadPage());
+      if (page_.empty() || page_.front().key >= end) return true;
+      ASSIGN_OR_RETURN(const bool wants_more, visit(page_.front().key, page_.front().record));
+      page_.pop_front();
+      if (!wants_more) return false;
+    }
+  }
+
+ private:
+  // Pages start small, as a scan that seeks past partitions wants few rows each time.
+  absl::Status ReadPage() {
+    constexpr size_t kMaxPageRows = 1024;
+    page_rows_ = std::min(2 * page_rows_, kMaxPageRows);
+    RETURN_IF_ERROR(ScanRows<records::IndexedFile>(
+        table_.reader(), store::Range(rest_),
+        [&](absl::string_view key, records::IndexedFile& row) {
+          rest_.begin = absl::StrCat(key, absl::string_view("\0", 1));
+          page_.push_back({WithPrefix(table_.keys().Files(), key), std::move(row)});
+          return page_.size() < page_rows_;
+        }));
+    has_more_ = page_.size() == page_rows_;
+    return absl::OkStatus();
+  }
+
+  const TableState& table_;
+  store::Range rest_;
+  std::deque<Row<records::IndexedFile>> page_;
+  size_t page_rows_ = 1;
+  bool has_more_ = true;
+};
+
 }  // namespace
+
+absl::Status ScanRowsSince(const TableState& table, const store::Range& range, int64_t since,
+                           RowVisitor<records::IndexedFile> visit) {
+  if (since >= table.head().archived_version()) return ScanRows(table.reader(), range, visit);
+  ArchiveCursor archive(table, range);
+  bool wants_more = true;
+  RETURN_IF_ERROR(ScanRows<records::IndexedFile>(
+      table.reader(), range,
+      [&](absl::string_view key, records::IndexedFile& row) -> absl::StatusOr<bool> {
+        ASSIGN_OR_RETURN(wants_more, archive.VisitBelow(key, visit));
+        if (!wants_more) return false;
+        ASSIGN_OR_RETURN(wants_more, visit(key, row));
+        return wants_more;
+      }));
+  return wants_more ? archive.VisitBelow(range.end, visit).status() : absl::OkStatus();
+}
 
 std::string PathKey(const keys::Table& table, const FileId& id) {
   return table.Path({NormalPath(id.path), id.offset});
@@ -69,9 +142,12 @@ absl::StatusOr<std::optional<DataFile>> Find(const TableState& table, const File
   ASSIGN_OR_RETURN(records::PathHistory history, ReadHistory(table, id));
   const LiveInterval* interval = IntervalAt(history, id, version);
   if (interval == nullptr) return std::nullopt;
-  ASSIGN_OR_RETURN(const auto row,
-                   LoadRow<records::IndexedFile>(table.reader(), RowKey(table, id, *interval)));
-  return FromRecord(row.file());
+  const std::string key = RowKey(table, id, *interval);
+  ASSIGN_OR_RETURN(auto row, FindRow<records::IndexedFile>(table.reader(), key));
+  if (!row) {
+    ASSIGN_OR_RETURN(row, LoadRow<records::IndexedFile>(table.reader(), ArchivedKey(table, key)));
+  }
+  return FromRecord(row->file());
 }
 
 void Prefetch(const TableState& table, const std::vector<FileId>& ids, int64_t version) {
@@ -117,8 +193,8 @@ absl::StatusOr<std::optional<DataFile>> FindVector(const TableState& table,
 
 absl::Status InPartition(const TableState& table, const std::string& partition_key, bool data,
                          int64_t version, absl::FunctionRef<bool(DataFile)> visit) {
-  return ScanRows<records::IndexedFile>(
-      table.reader(), store::Range::Prefix(table.keys().FilesIn(partition_key, data)),
+  return ScanRowsSince(
+      table, store::Range::Prefix(table.keys().FilesIn(partition_key, data)), version,
       [&](absl::string_view, const records::IndexedFile& row) -> absl::StatusOr<bool> {
         if (!IsLive(row.live(), version)) return true;
         ASSIGN_OR_RETURN(DataFile file, FromRecord(row.file()));
@@ -153,8 +229,8 @@ absl::Status Scan(const TableState& table, int64_t version, Skipper skip,
   std::string partition;  // The key of the partition being read.
   while (true) {
     std::optional<std::string> resume;
-    RETURN_IF_ERROR(ScanRows<records::IndexedFile>(
-        table.reader(), rest,
+    RETURN_IF_ERROR(ScanRowsSince(
+        table, rest, version,
         [&](absl::string_view key, const records::IndexedFile& row) -> absl::StatusOr<bool> {
           if (row.file().partition_key() != partition) {
             partition = row.file().partition_key();
@@ -192,6 +268,7 @@ absl::StatusOr<bool> Add(TableEdit& table, records::File file, int64_t version) 
     if (live->live().added() < version) table.mutable_head().set_has_had_duplicates(true);
     return true;
   }
+  if (is_known) table.mutable_head().set_last_return_version(version);
   LiveInterval& interval = *history.add_intervals();
   interval.mutable_live()->set_added(version);
   interval.set_partition_key(file.partition_key());
@@ -207,6 +284,7 @@ absl::StatusOr<bool> Add(TableEdit& table, records::File file, int64_t version) 
   }
   records::IndexedFile row;
   *row.mutable_live() = interval.live();
+  file.clear_row_bounds();
   *row.mutable_file() = std::move(file);
   table.transaction().Put(RowKey(table, id, interval), row);
   return is_known;
@@ -219,6 +297,7 @@ absl::Status Remove(TableEdit& table, const FileId& id, int64_t version) {
   const std::string key = RowKey(table, id, *interval);
   ASSIGN_OR_RETURN(auto row, LoadRow<records::IndexedFile>(table.reader(), key));
   interval->mutable_live()->set_removed(version);
+  table.mutable_head().set_last_removal_version(version);
   *row.mutable_live() = interval->live();
   table.transaction().Put(key, row);
   table.transaction().Put(PathKey(table.keys(), id), history);
@@ -238,6 +317,19 @@ absl::Status Renumber(TableEdit& table, const records::File& file, int64_t versi
   return absl::OkStatus();
 }
 
+absl::Status Archive(TableEdit& table, const FileId& id, int64_t version) {
+  FIRN_CHECK(version <= table.head().archived_version());
+  ASSIGN_OR_RETURN(records::PathHistory history, ReadHistory(table, id));
+  const LiveInterval* interval = IntervalAt(history, id, version - 1);
+  if (interval == nullptr || interval->live().removed() != version) return absl::OkStatus();
+  const std::string key = RowKey(table, id, *interval);
+  ASSIGN_OR_RETURN(const auto row, FindRow<records::IndexedFile>(table.reader(), key));
+  if (!row) return absl::OkStatus();
+  table.transaction().Put(ArchivedKey(table, key), *row);
+  table.transaction().Delete(key);
+  return absl::OkStatus();
+}
+
 absl::Status Forget(TableEdit& table, const records::File& file, int64_t version) {
   const FileId id = IdOf(file);
   ASSIGN_OR_RETURN(const records::PathHistory history, ReadHistory(table, id));
@@ -245,7 +337,11 @@ absl::Status Forget(TableEdit& table, const records::File& file, int64_t version
   for (const LiveInterval& interval : history.intervals()) {
     if (interval.live().removed() != 0 && interval.live().removed() <= version &&
         interval.spelling() == SpellingOf(id)) {
-      table.transaction().Delete(RowKey(table, id, interval));
+      const std::string key = RowKey(table, id, interval);
+      table.transaction().Delete(key);
+      if (interval.live().removed() <= table.head().archived_version()) {
+        table.transaction().Delete(ArchivedKey(table, key));
+      }
       if (IsVector(file)) {
         table.transaction().Delete(
             table.keys().Vectors(file.referenced_data_file()).At(interval.live().added()));

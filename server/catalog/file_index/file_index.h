@@ -54,6 +54,11 @@ absl::Status CheckFilesAreKnown(const TableState& table, int64_t version);
 // Whether the row ids that the index has are those that the files had at `version`.
 bool KnowsRowIds(const TableState& table, int64_t version);
 
+// Visits the rows in `range`, which is within keys::Table::Files, and perhaps leaves out those of
+// files that were removed at or before the version `since`. Archived rows come with their old keys.
+absl::Status ScanRowsSince(const TableState& table, const store::Range& range, int64_t since,
+                           RowVisitor<records::IndexedFile> visit);
+
 // The position of a data file in the order of a scan.
 struct ScanPosition {
   std::string partition_key;
@@ -80,6 +85,10 @@ absl::StatusOr<bool> Add(TableEdit& table, records::File file, int64_t version);
 absl::Status Remove(TableEdit& table, const iceberg::FileId& id, int64_t version);
 // Gives a live file the first row id that `file` has.
 absl::Status Renumber(TableEdit& table, const records::File& file, int64_t version);
+
+// Moves the row of the file that `version` removed to the archive. The head's `archived_version`
+// must have reached `version`.
+absl::Status Archive(TableEdit& table, const iceberg::FileId& id, int64_t version);
 
 // Deletes the index rows of the file's live intervals that ended at or before `version`.
 absl::Status Forget(TableEdit& table, const records::File& file, int64_t version);

@@ -14,6 +14,36 @@ std::optional<T> If(bool present, const T& value) {
   return present ? std::optional<T>(value) : std::nullopt;
 }
 
+using Columns = google::protobuf::RepeatedPtrField<records::File::Column>;
+
+void AddColumns(const std::vector<iceberg::ColumnStats>& all, Columns& columns) {
+  for (const iceberg::ColumnStats& stats : all) {
+    records::File::Column& column = *columns.Add();
+    column.set_field_id(stats.field_id);
+    if (stats.size_bytes) column.set_size_bytes(*stats.size_bytes);
+    if (stats.value_count) column.set_value_count(*stats.value_count);
+    if (stats.null_count) column.set_null_count(*stats.null_count);
+    if (stats.nan_count) column.set_nan_count(*stats.nan_count);
+    if (stats.lower_bound) column.set_lower_bound(*stats.lower_bound);
+    if (stats.upper_bound) column.set_upper_bound(*stats.upper_bound);
+  }
+}
+
+std::vector<iceberg::ColumnStats> FromColumns(const Columns& columns) {
+  std::vector<iceberg::ColumnStats> all;
+  all.reserve(columns.size());
+  for (const records::File::Column& column : columns) {
+    all.push_back({.field_id = column.field_id(),
+                   .size_bytes = If(column.has_size_bytes(), column.size_bytes()),
+                   .value_count = If(column.has_value_count(), column.value_count()),
+                   .null_count = If(column.has_null_count(), column.null_count()),
+                   .nan_count = If(column.has_nan_count(), column.nan_count()),
+                   .lower_bound = If(column.has_lower_bound(), column.lower_bound()),
+                   .upper_bound = If(column.has_upper_bound(), column.upper_bound())});
+  }
+  return all;
+}
+
 }  // namespace
 
 records::File ToRecord(const DataFile& file) {
@@ -25,15 +55,9 @@ records::File ToRecord(const DataFile& file) {
   record.set_record_count(file.record_count);
   record.set_size_bytes(file.size_bytes);
   record.set_sequence_number(file.sequence_number);
-  for (const iceberg::ColumnStats& stats : file.columns) {
-    records::File::Column& column = *record.add_columns();
-    column.set_field_id(stats.field_id);
-    if (stats.size_bytes) column.set_size_bytes(*stats.size_bytes);
-    if (stats.value_count) column.set_value_count(*stats.value_count);
-    if (stats.null_count) column.set_null_count(*stats.null_count);
-    if (stats.nan_count) column.set_nan_count(*stats.nan_count);
-    if (stats.lower_bound) column.set_lower_bound(*stats.lower_bound);
-    if (stats.upper_bound) column.set_upper_bound(*stats.upper_bound);
+  AddColumns(file.columns, *record.mutable_columns());
+  for (const auto& bounds : file.row_bounds) {
+    AddColumns(bounds, *record.add_row_bounds()->mutable_columns());
   }
   record.mutable_equality_ids()->Assign(file.equality_ids.begin(), file.equality_ids.end());
   record.mutable_split_offsets()->Assign(file.split_offsets.begin(), file.split_offsets.end());
@@ -78,15 +102,9 @@ absl::StatusOr<DataFile> FromRecord(const records::File& record) {
       .first_row_id = If(record.has_first_row_id(), record.first_row_id()),
       .key_metadata = If(record.has_key_metadata(), record.key_metadata()),
       .sequence_number = record.sequence_number()};
-  file.columns.reserve(record.columns_size());
-  for (const records::File::Column& column : record.columns()) {
-    file.columns.push_back({.field_id = column.field_id(),
-                            .size_bytes = If(column.has_size_bytes(), column.size_bytes()),
-                            .value_count = If(column.has_value_count(), column.value_count()),
-                            .null_count = If(column.has_null_count(), column.null_count()),
-                            .nan_count = If(column.has_nan_count(), column.nan_count()),
-                            .lower_bound = If(column.has_lower_bound(), column.lower_bound()),
-                            .upper_bound = If(column.has_upper_bound(), column.upper_bound())});
+  file.columns = FromColumns(record.columns());
+  for (const auto& bounds : record.row_bounds()) {
+    file.row_bounds.push_back(FromColumns(bounds.columns()));
   }
   return file;
 }

@@ -205,13 +205,19 @@ absl::Status CheckMayDeleteFiles(const store::Reader& store) {
 
 std::string MetadataFolder(const warehouse::Warehouse& warehouse,
                            const iceberg::TableDefinition& table) {
+  return WriteFolder(warehouse, table, kMetadataPath, "metadata");
+}
+
+std::string WriteFolder(const warehouse::Warehouse& warehouse,
+                        const iceberg::TableDefinition& table, const char* property,
+                        const char* usual) {
   // A table from another catalog may name a folder that this server is not allowed to write to.
-  if (const auto path = table.properties.find(kMetadataPath);
+  if (const auto path = table.properties.find(property);
       path != table.properties.end() &&
       CanonicalFolder(warehouse, path->second) != absl::StatusOr<std::string>("")) {
     return absl::StrCat(absl::StripSuffix(path->second, "/"), "/");
   }
-  return absl::StrCat(absl::StripSuffix(table.location, "/"), "/metadata/");
+  return absl::StrCat(absl::StripSuffix(table.location, "/"), "/", usual, "/");
 }
 
 records::SnapshotFiles ManifestSourceOf(const iceberg::Snapshot* snapshot) {

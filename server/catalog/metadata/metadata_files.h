@@ -95,6 +95,12 @@ absl::Status CheckMayDeleteFiles(const store::Reader& store);
 std::string MetadataFolder(const warehouse::Warehouse& warehouse,
                            const iceberg::TableDefinition& table);
 
+// The folder that the table's `property` names, or else the `usual` one below its location. It ends
+// with a slash.
+std::string WriteFolder(const warehouse::Warehouse& warehouse,
+                        const iceberg::TableDefinition& table, const char* property,
+                        const char* usual);
+
 // The id and the manifest list of `snapshot`. Empty if it is null, as for a table without one.
 records::SnapshotFiles ManifestSourceOf(const iceberg::Snapshot* snapshot);
 

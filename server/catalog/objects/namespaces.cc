@@ -3,9 +3,18 @@
 #include "common/iceberg/encoding/error_type.h"
 #include "server/base/limits.h"
 #include "server/catalog/ownership/folder_claims.h"
+#include "server/catalog/request/properties.h"
 #include "server/catalog/state/names.h"
 
 namespace firn::catalog {
+namespace {
+
+absl::Status CheckOwnProperties(const StringMap& properties) {
+  const auto flag = properties.find(kCompact);
+  return flag != properties.end() ? CheckFlag(kCompact, flag->second) : absl::OkStatus();
+}
+
+}  // namespace
 
 absl::StatusOr<std::string> FolderOfNamespace(const warehouse::Warehouse& warehouse,
                                               const StringMap& properties) {
@@ -44,6 +53,7 @@ absl::Status Namespaces::Change(const wire::Namespace& name, const Caller& calle
 absl::StatusOr<v1::CreateNamespaceResponse> Namespaces::Create(
     const v1::CreateNamespaceRequest& request, const Caller& caller) {
   RETURN_IF_ERROR(CheckMap(request.properties(), limits::kMaxPropertyBytes, "properties"));
+  RETURN_IF_ERROR(CheckOwnProperties(request.properties()));
   ASSIGN_OR_RETURN(const std::string folder,
                    FolderOfNamespace(context_.warehouse, request.properties()));
   RETURN_IF_ERROR(
@@ -110,6 +120,7 @@ absl::StatusOr<v1::UpdateNamespaceResponse> Namespaces::Update(
       return Invalid("remove_properties: ", Quoted(key), " is in set_properties too");
     }
   }
+  RETURN_IF_ERROR(CheckOwnProperties(request.set_properties()));
   ASSIGN_OR_RETURN(const std::string folder,
                    FolderOfNamespace(context_.warehouse, request.set_properties()));
   v1::UpdateNamespaceResponse response;

@@ -4,7 +4,8 @@
 #include <ranges>
 
 #include "common/util/status.h"
-#include "server/catalog/publisher/expiry.h"
+#include "server/catalog/expiry/expiry.h"
+#include "server/catalog/publisher/expiry_guard.h"
 #include "server/catalog/publisher/stream_notes.h"
 #include "server/catalog/request/properties.h"
 #include "server/catalog/state/rows.h"
@@ -78,6 +79,12 @@ absl::Status Slice::Publish(Pacer& pacer, ManifestContents& manifest_contents) &
   const Window published = Window(commits_).first(commits_written_);
   iceberg::MetadataBuilder builder(*before.metadata, before.location, context_->NowMs(head));
   const int64_t new_snapshots = std::ssize(writer.snapshots());
+  if (std::ranges::any_of(published, &records::LogEntry::adds_file_again) &&
+      !ExpiryGuard::IsIn(*before.metadata)) {
+    ASSIGN_OR_RETURN(const ExpiryGuard guard,
+                     ExpiryGuard::Write(workspace, published.front().main_sequence_number()));
+    RETURN_IF_ERROR(guard.AddTo(builder, ChooseTimes(parent).front()));
+  }
   AddSnapshots(std::move(writer.snapshots()), builder);
   RETURN_IF_ERROR(NoteStreams(*table_, published, builder));
   // Spare the new snapshots from expiry, as their writers may be waiting to see them.
@@ -93,7 +100,9 @@ absl::Status Slice::Publish(Pacer& pacer, ManifestContents& manifest_contents) &
     if (table.head().published_version() != head.published_version()) return Stale();
     expiry.Record(table);
     RecordWindows(after, table);
-    QueueUnlistedFiles(writer, table);
+    for (const auto& [path, removed_version] : writer.unlisted_files()) {
+      QueueUnlistedFile(*context_, *definition_, path, removed_version, table);
+    }
     pacer.Discharge(published, workspace.work, time, table.mutable_head());
     table.Save();
     return absl::OkStatus();
@@ -192,20 +201,6 @@ void Slice::RecordWindows(const MetadataFile& file, TableEdit& table) const {
     table.transaction().Put(table.keys().Publications().At(LastVersion(windows_[i].commits)),
                             publication);
   }
-}
-
-// Runs in the step. No expiry would ever find the files that no snapshot lists, so they are queued
-// here, to be deleted once they have left history.
-void Slice::QueueUnlistedFiles(const WindowWriter& writer, TableEdit& table) const {
-  if (writer.unlisted_files().empty() || !ExpiresSnapshots(*definition_)) return;
-  for (const auto& [path, removed_version] : writer.unlisted_files()) {
-    records::Garbage garbage;
-    garbage.set_path(path);
-    table.transaction().Put(table.keys().Garbage().At(removed_version, path), garbage);
-  }
-  records::Head& head = table.mutable_head();
-  head.set_collection_due_micros(DueMicros(std::min(
-      DueTime(head.collection_due_micros()), now_ + ExpiryGrace(context_->options, *definition_))));
 }
 
 }  // namespace firn::catalog

@@ -41,7 +41,6 @@ class Slice {
   void AddSnapshots(std::vector<iceberg::Snapshot> snapshots,
                     iceberg::MetadataBuilder& builder) const;
   void RecordWindows(const MetadataFile& file, TableEdit& table) const;
-  void QueueUnlistedFiles(const WindowWriter& writer, TableEdit& table) const;
 
   Context* context_;
   const TableState* table_;

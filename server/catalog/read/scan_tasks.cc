@@ -67,10 +67,7 @@ absl::Status HoldDeletes(const TableState& table, const iceberg::TableDefinition
 absl::Status TaskScan::InIndex(const TableState& table, int64_t version,
                                const file_index::ScanPosition* from) const {
   HeldDeletes global(*this);
-  for (const iceberg::PartitionSpec& spec : definition.specs) {
-    if (!spec.is_unpartitioned()) continue;
-    const std::string partition =
-        iceberg::PartitionKey(spec.id, std::vector<iceberg::Literal>(spec.fields.size()));
+  for (const std::string& partition : conflict::GlobalPartitions(definition)) {
     RETURN_IF_ERROR(HoldDeletes(table, definition, version, partition, true, global));
   }
   HeldDeletes local(*this, global.bytes());

@@ -136,18 +136,34 @@ absl::StatusOr<iceberg::ColumnStats> ReadStats(const v1::ColumnStats& in, const 
   return out;
 }
 
-absl::Status ReadColumns(const v1::ContentFile& in, const TableDefinition& table,
-                         const Schema& schema, DataFile& out) {
-  out.columns.reserve(in.columns_size());
-  for (int i = 0; i < in.columns_size(); ++i) {
-    auto stats = ReadStats(in.columns(i), ColumnType(in.columns(i).field_id(), table, schema));
+absl::StatusOr<std::vector<iceberg::ColumnStats>> ReadColumns(
+    const google::protobuf::RepeatedPtrField<v1::ColumnStats>& in, const TableDefinition& table,
+    const Schema& schema) {
+  std::vector<iceberg::ColumnStats> out;
+  out.reserve(in.size());
+  for (int i = 0; i < in.size(); ++i) {
+    auto stats = ReadStats(in[i], ColumnType(in[i].field_id(), table, schema));
     if (!stats.ok()) return Invalid("columns[", i, "].", stats.status().message());
-    out.columns.push_back(*std::move(stats));
+    out.push_back(*std::move(stats));
   }
-  std::ranges::sort(out.columns, {}, &iceberg::ColumnStats::field_id);
-  const auto twice = std::ranges::adjacent_find(out.columns, {}, &iceberg::ColumnStats::field_id);
-  if (twice != out.columns.end()) {
-    return Invalid("columns has field_id ", twice->field_id, " twice");
+  std::ranges::sort(out, {}, &iceberg::ColumnStats::field_id);
+  const auto twice = std::ranges::adjacent_find(out, {}, &iceberg::ColumnStats::field_id);
+  if (twice != out.end()) return Invalid("columns has field_id ", twice->field_id, " twice");
+  return out;
+}
+
+absl::Status ReadRowBounds(const v1::ContentFile& in, const TableDefinition& table,
+                           const Schema& schema, DataFile& out) {
+  if (in.row_bounds_size() > limits::kMaxRowBounds) {
+    return Invalid("row_bounds has over ", limits::kMaxRowBounds, " items");
+  }
+  for (int i = 0; i < in.row_bounds_size(); ++i) {
+    if (out.content == Content::kEqualityDeletes) {
+      return Invalid("row_bounds is not for equality deletes, whose `columns` bound their keys");
+    }
+    auto bounds = ReadColumns(in.row_bounds(i).columns(), table, schema);
+    if (!bounds.ok()) return Invalid("row_bounds[", i, "].", bounds.status().message());
+    out.row_bounds.push_back(*std::move(bounds));
   }
   return absl::OkStatus();
 }
@@ -265,7 +281,8 @@ absl::StatusOr<DataFile> ReadContentFile(const v1::ContentFile& in, const TableD
   if (in.has_sort_order_id()) file.sort_order_id = in.sort_order_id();
   RETURN_IF_ERROR(CheckPlainFields(file, table.format_version, schema));
   RETURN_IF_ERROR(ReadPartition(in, table, file));
-  RETURN_IF_ERROR(ReadColumns(in, table, schema, file));
+  ASSIGN_OR_RETURN(file.columns, ReadColumns(in.columns(), table, schema));
+  RETURN_IF_ERROR(ReadRowBounds(in, table, schema, file));
   return file;
 }
 

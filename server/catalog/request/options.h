@@ -24,7 +24,10 @@ struct Options {
 
   // Each switches off one check, so that a test can prove that it notices. No flag sets them.
   std::optional<conflict::Rule> waived_rule;
+  std::optional<conflict::Safeguard> waived_safeguard;
   std::optional<OwnershipGuard> waived_guard;
+
+  conflict::Waived waived() const { return {waived_rule, waived_safeguard}; }
 };
 
 }  // namespace firn::catalog

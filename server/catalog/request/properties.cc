@@ -24,9 +24,9 @@ constexpr char kMinSnapshots[] = "history.expire.min-snapshots-to-keep";
 constexpr char kMaxRefAge[] = "history.expire.max-ref-age-ms";
 constexpr char kMaxSnapshots[] = "firn.expire.max-snapshots";
 
-constexpr std::array<absl::string_view, 8> kKnown = {kIsolation, kPublishInterval, kWindow,
+constexpr std::array<absl::string_view, 9> kKnown = {kIsolation, kPublishInterval, kWindow,
                                                      kStreams,   kRebase,          kBlindAppends,
-                                                     kExpire,    kMaxSnapshots};
+                                                     kExpire,    kMaxSnapshots,    kCompact};
 
 constexpr int64_t kUsualSnapshotCap = 10'000;
 // An age that a user has set beats the usual cap, up to metadata of about 70 MB, which engines can
@@ -85,19 +85,21 @@ absl::Status CheckSize(const iceberg::Properties& properties) {
   return Invalid("the properties hold more than ", limits::kMaxPropertyBytes, " bytes");
 }
 
+absl::Status CheckFlag(const char* key, const std::string& value) {
+  if (absl::EqualsIgnoreCase(value, "true") || absl::EqualsIgnoreCase(value, "false")) {
+    return absl::OkStatus();
+  }
+  return Invalid("property ", key, " must be true or false, not ", Quoted(value));
+}
+
 absl::Status CheckProperties(const iceberg::TableDefinition& table) {
   RETURN_IF_ERROR(CheckSize(table.properties));
   if (const std::string level = Isolation(table); level != "serializable" && level != "snapshot") {
     return Invalid("property ", kIsolation, " must be serializable or snapshot, not ",
                    Quoted(level));
   }
-  for (const char* key : {kRebase, kBlindAppends, kExpire}) {
-    const auto flag = table.properties.find(key);
-    if (flag == table.properties.end() || table.BoolProperty(key, false) ||
-        absl::EqualsIgnoreCase(flag->second, "false")) {
-      continue;
-    }
-    return Invalid("property ", key, " must be true or false, not ", Quoted(flag->second));
+  for (const char* key : {kRebase, kBlindAppends, kExpire, kCompact}) {
+    if (table.properties.contains(key)) RETURN_IF_ERROR(CheckFlag(key, table.properties.at(key)));
   }
   if (table.properties.contains(kPublishInterval) && table.IntProperty(kPublishInterval, -1) < 0) {
     return Invalid("property ", kPublishInterval, " must be a whole number of milliseconds");

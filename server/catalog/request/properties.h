@@ -8,11 +8,14 @@
 namespace firn::catalog {
 
 inline constexpr char kExpire[] = "firn.expire.enabled";
+// For a table, or for all below a namespace.
+inline constexpr char kCompact[] = "firn.compact.enabled";
 // Only metadata files have this one, and a stored definition does not; see
 // publisher/stream_notes.h.
 inline constexpr char kStreams[] = "firn.streams";
 
-// Iceberg's own properties that say where and how metadata files are written.
+// Iceberg's own properties that say where and how files are written.
+inline constexpr char kDataPath[] = "write.data.path";
 inline constexpr char kMetadataPath[] = "write.metadata.path";
 inline constexpr char kMetadataCodec[] = "write.metadata.compression-codec";
 
@@ -22,6 +25,9 @@ absl::Status CheckPropertyName(const std::string& key);
 
 // Fails if the properties of a table or view exceed limits::kMaxPropertyBytes.
 absl::Status CheckSize(const iceberg::Properties& properties);
+
+// Fails unless the `value` of the property `key` is true or false.
+absl::Status CheckFlag(const char* key, const std::string& value);
 
 // Fails if a property that Firn acts on has an invalid value, or the properties are too large.
 absl::Status CheckProperties(const iceberg::TableDefinition& table);

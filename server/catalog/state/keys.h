@@ -118,6 +118,8 @@ class Table {
   std::string Head() const { return prefix_ + 'h'; }
   Series Log() const { return Series(prefix_ + 'l'); }
   Series Deltas() const { return Series(prefix_ + 'd'); }
+  // firn.v1.RowMap: the map of the rewrite at that version.
+  Series RowMaps() const { return Series(prefix_ + 'w'); }
   Series Definitions() const { return Series(prefix_ + 'm'); }
   Series Publications() const { return Series(prefix_ + 'u'); }
   std::string CommitId(const std::string& commit_id) const { return prefix_ + 'r' + commit_id; }
@@ -134,6 +136,9 @@ class Table {
   std::string FilesIn(const std::string& partition_key, bool data) const;
   std::string File(const std::string& partition_key, bool data, int64_t added,
                    const iceberg::FileId& id) const;
+  // IndexedFile: the archive, to which upkeep moves the rows of removed files, so that scans of
+  // recent versions do not meet them. Its keys are those under Files(), but for this prefix.
+  std::string ArchivedFiles() const { return prefix_ + 'o'; }
   // PathHistory: when a file was live. The key is a digest of `id`, so these rows are scattered and
   // RocksDB rewrites them often.
   std::string Path(const iceberg::FileId& id) const;
@@ -147,6 +152,8 @@ class Table {
   // Refusal: refused commits, by their time in microseconds.
   Series Refusals() const { return Series(prefix_ + 'c'); }
   std::string RefusalTally() const { return prefix_ + 'n'; }
+  // CompactionClaim: the prefix of one row for each partition, whose key follows it.
+  std::string CompactionClaims() const { return prefix_ + 'k'; }
   // Number: the prefix of one row for each of the table's foreign folders, whose path follows it.
   // The value is 1 if the server may read the table's manifests from that folder.
   std::string ForeignFolderList() const { return prefix_ + 'b'; }

@@ -7,12 +7,14 @@
 #include "server/base/metrics.h"
 #include "server/catalog/deletion/expired_files.h"
 #include "server/catalog/deletion/foreign_folder_scan.h"
-#include "server/catalog/publisher/expiry.h"
+#include "server/catalog/expiry/expiry.h"
 #include "server/catalog/recovery/newer_commits.h"
 #include "server/catalog/refusals/refusal_log.h"
 #include "server/catalog/state/names.h"
+#include "server/catalog/upkeep/archiving.h"
 #include "server/catalog/upkeep/blockers.h"
 #include "server/catalog/upkeep/clock_mark.h"
+#include "server/catalog/upkeep/compactions.h"
 #include "server/catalog/upkeep/trimming.h"
 
 namespace firn::catalog {
@@ -110,6 +112,8 @@ absl::Status Upkeep::Trim(const std::string& uuid, absl::Time now) {
   RETURN_IF_ERROR(ReviewFork(context_, uuid));
   const absl::Time cutoff = now - context_.options.retention;
   RETURN_IF_ERROR(TrimHistory(context_, uuid, cutoff, is_wanted_));
+  RETURN_IF_ERROR(ArchiveRemovedFiles(context_, uuid, is_wanted_));
+  RETURN_IF_ERROR(TrimCompactionClaims(context_, uuid));
   return refusal_log::Trim(context_, uuid, cutoff);
 }
 

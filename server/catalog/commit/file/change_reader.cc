@@ -6,9 +6,11 @@
 #include "absl/container/flat_hash_set.h"
 #include "common/iceberg/manifests/manifest_writer.h"
 #include "common/util/arithmetic.h"
+#include "server/catalog/file_index/deletes_at.h"
 #include "server/catalog/file_index/file_index.h"
 #include "server/catalog/request/predicates.h"
 #include "server/catalog/request/properties.h"
+#include "server/conflict/row_map.h"
 
 namespace firn::catalog {
 namespace {
@@ -58,6 +60,7 @@ class ChangeReader {
     RETURN_IF_ERROR(ReadRemoved());
     RETURN_IF_ERROR(CheckOperation());
     RETURN_IF_ERROR(ReadTargets());
+    RETURN_IF_ERROR(Within(ReadRowMap(), "row_map"));
     if (!out_.is_rewrite()) {
       RETURN_IF_ERROR(ReadFilesThatWereRead());
       return std::move(out_);
@@ -138,6 +141,18 @@ class ChangeReader {
     return absl::OkStatus();
   }
 
+  absl::Status ReadRowMap() {
+    if (in_.row_map == nullptr) return absl::OkStatus();
+    if (!out_.is_rewrite() || definition_.format_version < 3) {
+      return Invalid("only a rewrite in format 3 can have one");
+    }
+    ASSIGN_OR_RETURN(conflict::RowMap map, conflict::RowMap::Read(*in_.row_map));
+    RETURN_IF_ERROR(map.CheckFits(out_.removed, out_.added));
+    out_.row_map_message = in_.row_map;
+    out_.row_map = std::make_shared<const conflict::RowMap>(std::move(map));
+    return absl::OkStatus();
+  }
+
   // Finds the data files, or whole partitions, that the added position deletes apply to.
   absl::Status ReadTargets() {
     for (const DataFile& file : out_.added) {
@@ -211,6 +226,32 @@ class ChangeReader {
 absl::StatusOr<conflict::Change> ReadChange(const RequestedChange& change, const TableState& table,
                                             const Base& base) {
   return ChangeReader(change, table, base).Read();
+}
+
+absl::Status CheckMapHasAllRows(const conflict::Change& rewrite, const TableState& table,
+                                const Base& base) {
+  std::map<std::string, std::vector<const DataFile*>> by_partition;
+  for (const DataFile& file : rewrite.removed) {
+    if (file.is_data()) by_partition[PartitionKey(file)].push_back(&file);
+  }
+  for (const auto& [partition, inputs] : by_partition) {
+    ASSIGN_OR_RETURN(const auto deletes,
+                     DeletesAt::Read(table, *base.definition, {partition}, base.version));
+    for (const DataFile* input : inputs) {
+      int64_t live = input->record_count;
+      bool is_exact = true;  // Only a vector says how many rows it deletes.
+      for (const DataFile* file : deletes->set().ForScan(*input)) {
+        if (file->is_deletion_vector()) live -= std::min(live, file->record_count);
+        is_exact &= file->is_deletion_vector();
+      }
+      const int64_t copied = rewrite.row_map->RowsCopied(input->path);
+      if (copied > live || (copied < live && is_exact)) {
+        return Invalid("it has ", copied, " rows of ", Quoted(input->path), ", which has ",
+                       is_exact ? "" : "at most ", live, " that are not deleted");
+      }
+    }
+  }
+  return absl::OkStatus();
 }
 
 absl::Status CheckTakesFileCommits(const iceberg::TableDefinition& table) {

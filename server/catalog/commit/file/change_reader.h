@@ -22,6 +22,11 @@ struct Base {
 absl::StatusOr<conflict::Change> ReadChange(const RequestedChange& change, const TableState& table,
                                             const Base& base);
 
+// Fails if the `rewrite`'s map has more rows of an input than were live at the base, or leaves some
+// out that no delete accounts for.
+absl::Status CheckMapHasAllRows(const conflict::Change& rewrite, const TableState& table,
+                                const Base& base);
+
 // Fails if the table is encrypted: a file commit carries no keys, and its manifests are plain.
 absl::Status CheckTakesFileCommits(const iceberg::TableDefinition& table);
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/match.h"
-#include "server/catalog/commit/file/concurrent_commits.h"
+#include "server/catalog/commit/concurrent_commits.h"
 #include "server/catalog/commit/file/unused_deletes.h"
 #include "server/catalog/file_index/file_index.h"
 #include "server/catalog/refusals/refusals.h"
@@ -19,6 +19,8 @@ using iceberg::DataFile;
 // most this much of them.
 constexpr int64_t kMaxQuickCommits = 256;
 constexpr size_t kMaxQuickBytes = size_t{128} << 10;
+
+enum class Race : uint8_t { kOvertaken };
 
 // Chooses the version to read the change against. Applies the parts of rules 4 and 5 of
 // docs/conflicts.md that concern the base version.
@@ -80,49 +82,79 @@ absl::Status RefuseAsExpired(const TableState& table, int64_t base_version) {
                  absl::StrCat("The history back to version ", base_version, " is no longer kept")});
 }
 
-absl::StatusOr<ConflictCheck> ConflictCheck::Begin(
-    StoreContext& context, ConcurrentCommits& concurrent_commits, const TableState& table,
-    const v1::TableVersion& base, const RequestedChange& change,
-    std::vector<std::string> stream_ids, bool may_block) {
+absl::Status Overtaken() { return WithTag(Stale(), Race::kOvertaken); }
+bool IsOvertaken(const absl::Status& status) { return HasTag(status, Race::kOvertaken); }
+
+absl::StatusOr<ConflictCheck> ConflictCheck::Begin(const Means& means, const TableState& table,
+                                                   const v1::TableVersion& base,
+                                                   const RequestedChange& change,
+                                                   std::vector<std::string> stream_ids) {
   FIRN_CHECK(table.head().indexed_version() == table.version());
-  ASSIGN_OR_RETURN(const Base resolved, ResolveBase(context, table, base, change));
+  const bool is_heavy = change.drops_unused_deletes || change.row_map != nullptr;
+  if (is_heavy && !means.may_block) return WouldBlock();
+  ASSIGN_OR_RETURN(const Base resolved, ResolveBase(means.context, table, base, change));
   absl::StatusOr<conflict::Change> read = ReadChange(change, table, resolved);
   if (absl::IsInvalidArgument(read.status())) return Invalid("change.", read.status().message());
   RETURN_IF_ERROR(read.status());
   if (!resolved.is_writers_base && !read->is_blind()) {
     return Invalid("base.version is required, as the change removes files or read rows");
   }
-  const bool may_be_slow =
-      change.drops_unused_deletes || !read->target_partitions.empty() ||
-      (!read->is_blind() && table.version() - resolved.version > kMaxQuickCommits);
-  if (may_be_slow && !may_block) return WouldBlock();
+  const bool is_far_behind =
+      !read->is_blind() && table.version() - resolved.version > kMaxQuickCommits;
+  if ((is_far_behind || !read->target_partitions.empty()) && !means.may_block) return WouldBlock();
+  if (read->row_map != nullptr &&
+      means.context.options.waived_safeguard != conflict::Safeguard::kMapAddsUp) {
+    RETURN_IF_ERROR(Within(CheckMapHasAllRows(*read, table, resolved), "change.row_map"));
+  }
   if (change.drops_unused_deletes) {
     ASSIGN_OR_RETURN(read->unused_deletes, FindUnusedDeletes(table, *read));
   }
-  ConflictCheck conflict_check(context, concurrent_commits, table, resolved.version,
-                               std::move(stream_ids), *std::move(read));
+  ConflictCheck conflict_check(means, table, resolved.version, std::move(stream_ids),
+                               *std::move(read));
   RETURN_IF_ERROR(conflict_check.ConsiderOwnSchema(table));
-  RETURN_IF_ERROR(conflict_check.ConsiderSince(table, may_block));
-  if (const auto& verdict = conflict_check.checker_.verdict()) {
-    return Refuse(table, *verdict);
-  }
-  return conflict_check;
+  RETURN_IF_ERROR(conflict_check.ConsiderSince(table, means.may_block));
+  if (!conflict_check.checker_.verdict()) return conflict_check;
+  return std::move(conflict_check).Reconcile(means, table, change.drops_unused_deletes);
 }
 
-ConflictCheck::ConflictCheck(StoreContext& context, ConcurrentCommits& concurrent_commits,
-                             const TableState& table, int64_t base_version,
+ConflictCheck::ConflictCheck(const Means& means, const TableState& table, int64_t base_version,
                              std::vector<std::string> stream_ids, conflict::Change change)
-    : context_(&context),
-      concurrent_commits_(&concurrent_commits),
+    : context_(&means.context),
+      concurrent_commits_(&means.concurrent_commits),
       base_version_(base_version),
       checked_version_(table.version()),
       stream_ids_(std::move(stream_ids)),
       change_(std::make_unique<const conflict::Change>(std::move(change))),
-      checker_(*change_, context.options.waived_rule) {}
+      checker_(*change_, means.context.options.waived()),
+      may_reconcile_(means.reconciler != nullptr) {}
+
+// Returns a check whose change has the table's newest version as its base, or the refusal.
+absl::StatusOr<ConflictCheck> ConflictCheck::Reconcile(const Means& means, const TableState& table,
+                                                       bool drops_unused_deletes) && {
+  const conflict::Violation verdict = checker_.verdict().value_or(conflict::Violation());
+  if (!may_reconcile_ || !MayBeReconciled(verdict.rule)) return Refuse(table, verdict);
+  if (!means.may_block) return WouldBlock();
+  ASSIGN_OR_RETURN(Reconciled reconciled,
+                   means.reconciler->Run(table, base_version_, *change_, verdict));
+  // Which deletes are unused was judged by the files that the undo replaces.
+  if (drops_unused_deletes && reconciled.undo_change) reconciled.change.unused_deletes.clear();
+  if (drops_unused_deletes && !reconciled.undo_change) {
+    ASSIGN_OR_RETURN(reconciled.change.unused_deletes, FindUnusedDeletes(table, reconciled.change));
+  }
+  ConflictCheck next(means, table, table.version(), std::move(stream_ids_),
+                     std::move(reconciled.change));
+  next.reconciled_ = std::make_unique<const Reconciled>(std::move(reconciled));
+  return next;
+}
 
 absl::Status ConflictCheck::Finish(const TableState& table) const {
   const records::Head& head = table.head();
   if (std::max(head.last_pointer_version(), head.oldest_version()) > checked_version_) {
+    return Stale();
+  }
+  // The inputs of a rewrite may be deleted once it has left history.
+  if (reconciled_ != nullptr && reconciled_->undo_change &&
+      head.oldest_version() >= reconciled_->undo_change->undone_versions.front()) {
     return Stale();
   }
   for (const std::string& app_id : stream_ids_) {
@@ -132,12 +164,16 @@ absl::Status ConflictCheck::Finish(const TableState& table) const {
     if (mark) return Stale();
   }
   conflict::ConflictChecker checker = checker_;
-  RETURN_IF_ERROR(ConsiderFiles(
-      table, {.first = checked_version_ + 1, .last = table.version(), .is_in_step = true},
-      checker));
+  if (reconciled_ == nullptr ||
+      context_->options.waived_safeguard != conflict::Safeguard::kStillLive) {
+    RETURN_IF_ERROR(ConsiderFiles(
+        table, {.first = checked_version_ + 1, .last = table.version(), .is_in_step = true},
+        checker));
+  }
   if (!checker.verdict()) RETURN_IF_ERROR(FindDuplicates(table, checker));
   const auto& verdict = checker.verdict();
-  return verdict ? Refuse(table, *verdict) : absl::OkStatus();
+  if (!verdict) return absl::OkStatus();
+  return may_reconcile_ && MayBeReconciled(verdict->rule) ? Overtaken() : Refuse(table, *verdict);
 }
 
 // Applies rule 7a to files that were written with a schema older than the base's. The change that
@@ -187,17 +223,11 @@ absl::Status ConflictCheck::ConsiderSince(const TableState& table, bool may_bloc
 absl::Status ConflictCheck::ConsiderFiles(const TableState& table,
                                           const ConcurrentCommits::Span& span,
                                           conflict::ConflictChecker& checker) const {
-  if (change_->is_blind()) return absl::OkStatus();
+  if (change_->is_blind() && reconciled_ == nullptr) return absl::OkStatus();
   return concurrent_commits_->ForEach(
-      table, span, [&](const conflict::ConcurrentCommit& concurrent) -> absl::Status {
-        if (change_->target_partitions.empty()) {
-          checker.ConsiderFiles(concurrent);
-          return absl::OkStatus();
-        }
-        ASSIGN_OR_RETURN(const conflict::ConcurrentCommit with_targets,
-                         WithAffectedTargets(table, concurrent, *change_, base_version_, checker));
-        checker.ConsiderFiles(with_targets);
-        return absl::OkStatus();
+      table, span, [&](const conflict::ConcurrentCommit& concurrent) {
+        if (reconciled_ != nullptr && reconciled_->undo.IsTouchedBy(concurrent)) return Overtaken();
+        return ConsiderCommit(table, concurrent, *change_, base_version_, checker);
       });
 }
 

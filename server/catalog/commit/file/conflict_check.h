@@ -6,9 +6,10 @@
 #include <optional>
 #include <string>
 
+#include "server/catalog/commit/concurrent_commits.h"
 #include "server/catalog/commit/file/change_reader.h"
-#include "server/catalog/commit/file/concurrent_commits.h"
 #include "server/catalog/commit/file/file_commit.h"
+#include "server/catalog/commit/reconcile/reconciler.h"
 #include "server/catalog/context/store_context.h"
 #include "server/conflict/conflict_checker.h"
 
@@ -39,26 +40,36 @@ absl::Status RefuseAsExpired(const TableState& table, int64_t base_version);
 // broken.
 class ConflictCheck {
  public:
-  // The table's file index must be current. `stream_ids` are as in FileCommit. Unless `may_block`,
-  // WouldBlock if there is much to read.
-  static absl::StatusOr<ConflictCheck> Begin(StoreContext& context,
-                                             ConcurrentCommits& concurrent_commits,
-                                             const TableState& table, const v1::TableVersion& base,
+  struct Means {
+    StoreContext& context;
+    ConcurrentCommits& concurrent_commits;
+    // If false, Begin returns WouldBlock where there is much to read.
+    bool may_block = true;
+    // If set, a change whose files conflict is reconciled where its rows do not.
+    Reconciler* reconciler = nullptr;
+  };
+
+  // The table's file index must be current. `stream_ids` are as in FileCommit.
+  static absl::StatusOr<ConflictCheck> Begin(const Means& means, const TableState& table,
+                                             const v1::TableVersion& base,
                                              const RequestedChange& change,
-                                             std::vector<std::string> stream_ids, bool may_block);
+                                             std::vector<std::string> stream_ids);
 
   const conflict::Change& change() const { return *change_; }
+  // Null unless the change has been reconciled. Its `change` has been moved to change().
+  const Reconciled* reconciled() const { return reconciled_.get(); }
 
   // OK if the change may be the next commit of `table`, which is the state given to Begin or a
   // later one. Stale if, since Begin, there has been a pointer commit or a commit to one of
-  // `stream_ids`.
+  // `stream_ids`. Overtaken if there has been a commit that a reconciler must look at.
   absl::Status Finish(const TableState& table) const;
 
  private:
-  ConflictCheck(StoreContext& context, ConcurrentCommits& concurrent_commits,
-                const TableState& table, int64_t base_version, std::vector<std::string> stream_ids,
-                conflict::Change change);
+  ConflictCheck(const Means& means, const TableState& table, int64_t base_version,
+                std::vector<std::string> stream_ids, conflict::Change change);
 
+  absl::StatusOr<ConflictCheck> Reconcile(const Means& means, const TableState& table,
+                                          bool drops_unused_deletes) &&;
   absl::Status ConsiderOwnSchema(const TableState& table);
   absl::Status ConsiderSince(const TableState& table, bool may_block);
   absl::Status ConsiderFiles(const TableState& table, const ConcurrentCommits::Span& span,
@@ -73,6 +84,12 @@ class ConflictCheck {
   std::vector<std::string> stream_ids_;
   std::unique_ptr<const conflict::Change> change_;  // On the heap, as `checker_` points at it.
   conflict::ConflictChecker checker_;
+  bool may_reconcile_;
+  std::unique_ptr<const Reconciled> reconciled_;
 };
+
+// A kind of Stale: a commit has changed one of the same files since the attempt began.
+absl::Status Overtaken();
+bool IsOvertaken(const absl::Status& status);
 
 }  // namespace firn::catalog

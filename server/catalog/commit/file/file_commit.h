@@ -15,8 +15,7 @@
 
 namespace firn::catalog {
 
-// Marks an added file that will get the sequence number of its commit.
-inline constexpr int64_t kUnnumbered = -1;
+using conflict::kUnnumbered;
 
 // What a writer says that it changes and has read. change_reader.h looks it up in the table.
 struct RequestedChange {
@@ -49,6 +48,7 @@ struct RequestedChange {
   bool deletes_only_own_rows = false;
   bool drops_unused_deletes = false;
   conflict::Waivers waivers;
+  const v1::RowMap* row_map = nullptr;
 };
 
 // A commit of files to one table, whichever port it came through. commit/grpc/ builds one from a

@@ -6,9 +6,12 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "common/wire/details.h"
+#include "server/base/metrics.h"
 #include "server/catalog/commit/file/change_reader.h"
 #include "server/catalog/commit/file/conflict_check.h"
 #include "server/catalog/commit/file/log_append.h"
+#include "server/catalog/context/compaction_claims.h"
+#include "server/catalog/expiry/expiry.h"
 #include "server/catalog/file_index/file_index.h"
 #include "server/catalog/ownership/added_file_check.h"
 #include "server/catalog/request/paths.h"
@@ -22,6 +25,14 @@ constexpr absl::Duration kBacklogRetryDelay = absl::Milliseconds(500);
 
 // After this many restarts, a file commit reserves its tables to block pointer commits.
 constexpr int kRestartsBeforeReserving = 3;
+
+// A commit that others keep overtaking on the same files joins their queue after this many times,
+// and is refused as overload after this long.
+constexpr int kOvertakesBeforeQueueing = 2;
+constexpr absl::Duration kLongestOvertaking = absl::Seconds(20);
+
+// The writer that history shows for a commit that undoes rewrites.
+constexpr char kUndoer[] = "firn-undo";
 
 constexpr size_t kBytesPerCachedState = 1500;
 
@@ -83,9 +94,14 @@ struct FileCommitter::Pending {
   // The state that the attempt checked the commit against.
   std::shared_ptr<const TableState> table;
   Definition definition;
+  std::optional<Reconciler> reconciler;
   std::unique_ptr<const ConflictCheck> conflict_check;
+  // How often the step has found that another commit had changed the same files, or was about to.
+  int overtakes = 0;
+  FileQueues::Ticket ticket;
   ForeignFolders foreign_folders;
   PublishCost cost;
+  PublishCost undo_cost;
   // Set once the pacer has held the commit up. `is_held` says whether it did in the latest attempt.
   std::optional<Pacer::Wait> wait;
   bool is_held = false;
@@ -94,7 +110,8 @@ struct FileCommitter::Pending {
 
 // Makes attempts until one is not Stale. Between two attempts:
 // 1. If the pacer or a reservation holds up file commits to one of the tables, it waits.
-// 2. If pointer commits keep overtaking it, it reserves the tables to block them.
+// 2. If file commits keep overtaking it on the same files, it queues for those files.
+// 3. If pointer commits keep overtaking it, it reserves the tables to block them.
 absl::StatusOr<std::vector<v1::CommitResponse>> FileCommitter::Commit(
     std::vector<FileCommit> commits) {
   std::vector<Pending> group;
@@ -106,6 +123,7 @@ absl::StatusOr<std::vector<v1::CommitResponse>> FileCommitter::Commit(
     });
   };
 
+  const Stopwatch since_start;
   std::optional<Reservations::Hold> hold;
   for (int restarts = 0;;) {
     const auto result = std::make_shared<std::promise<absl::Status>>();
@@ -116,6 +134,11 @@ absl::StatusOr<std::vector<v1::CommitResponse>> FileCommitter::Commit(
     if (status.ok()) break;
     if (!IsStale(status)) return status;
     RETURN_IF_ERROR(CheckNotCancelled());
+    if (IsOvertaken(status)) {
+      hold.reset();
+      RETURN_IF_ERROR(AwaitPlaces(group, since_start));
+      continue;
+    }
     if (std::ranges::any_of(group, &Pending::is_held)) {
       hold.reset();
       RETURN_IF_ERROR(AwaitPacer(group));
@@ -146,6 +169,28 @@ absl::Status FileCommitter::AwaitPacer(Group group) {
   for (Pending& pending : group) {
     if (!std::exchange(pending.is_held, false)) continue;
     RETURN_IF_ERROR(pending.About(pacer_.Await(pending.table->uuid(), pending.cost, pending.wait)));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status FileCommitter::AwaitPlaces(Group group, const Stopwatch& since_start) {
+  for (Pending& pending : group) {
+    if (pending.overtakes < kOvertakesBeforeQueueing) continue;
+    if (since_start.elapsed() > kLongestOvertaking) {
+      absl::Status status = absl::ResourceExhaustedError(
+          "other commits keep changing the same files first; nothing was done, so try again");
+      wire::SetRetryDelay(status, kBacklogRetryDelay);
+      return pending.About(status);
+    }
+    const ConflictCheck& check = *pending.conflict_check;
+    file_queues_.Enter(pending.table->uuid(), check.change(), pending.ticket);
+    if (const Reconciled* reconciled = check.reconciled();
+        reconciled != nullptr && reconciled->undo_change) {
+      file_queues_.Enter(pending.table->uuid(), *reconciled->undo_change, pending.ticket);
+    }
+  }
+  for (const Pending& pending : group) {
+    if (pending.ticket != nullptr) RETURN_IF_ERROR(file_queues_.Await(pending.ticket));
   }
   return absl::OkStatus();
 }
@@ -187,8 +232,10 @@ void FileCommitter::StartAttempt(Group group, bool may_block, Pipeline::Done don
     return absl::OkStatus();
   };
   auto finish = [this, group, done = std::move(done)](absl::Status stored) {
-    if (stored.ok()) {
-      for (const Pending& pending : group) FollowUp(pending);
+    for (const Pending& pending : group) {
+      const Reconciled* reconciled = pending.conflict_check->reconciled();
+      if (reconciled != nullptr && MayHaveLanded(stored)) reconciled->io->Keep();
+      if (stored.ok()) FollowUp(pending);
     }
     done(std::move(stored));
   };
@@ -278,9 +325,11 @@ absl::Status FileCommitter::Check(Pending& pending, bool may_block) {
   if (reservations_.Blocks(table.head(), {Waiter::Kind::kFileCommit})) return Stale();
   if (commit.precondition) RETURN_IF_ERROR(commit.precondition(table));
 
-  ASSIGN_OR_RETURN(ConflictCheck conflict_check,
-                   ConflictCheck::Begin(context_, concurrent_commits_, table, commit.base,
-                                        commit.change, commit.stream_ids, may_block));
+  if (!pending.reconciler) pending.reconciler.emplace(context_, concurrent_commits_);
+  ASSIGN_OR_RETURN(
+      ConflictCheck conflict_check,
+      ConflictCheck::Begin({context_, concurrent_commits_, may_block, &*pending.reconciler}, table,
+                           commit.base, commit.change, commit.stream_ids));
   pending.conflict_check = std::make_unique<const ConflictCheck>(std::move(conflict_check));
 
   // The caller must be allowed to read any table whose files the commit adds.
@@ -293,6 +342,11 @@ absl::Status FileCommitter::Check(Pending& pending, bool may_block) {
   pending.foreign_folders = file_check.TakeForeignFolders();
   pending.cost = pacer_.Estimate(table.head(), *pending.definition, commit.entry,
                                  pending.conflict_check->change());
+  if (const Reconciled* reconciled = pending.conflict_check->reconciled();
+      reconciled != nullptr && reconciled->undo_change) {
+    pending.undo_cost =
+        pacer_.Estimate(table.head(), *pending.definition, {}, *reconciled->undo_change);
+  }
   return absl::OkStatus();
 }
 
@@ -309,7 +363,15 @@ absl::Status FileCommitter::ApplyInStep(Transaction& transaction, Pending& pendi
   ASSIGN_OR_RETURN(const auto landed, table.FindCommitId(commit.entry.info().commit_id()));
   if (landed || reservations_.Blocks(table.head(), {Waiter::Kind::kFileCommit})) return Stale();
 
-  RETURN_IF_ERROR(pending.conflict_check->Finish(table));
+  const conflict::Change& change = pending.conflict_check->change();
+  if (file_queues_.IsBehind(table.uuid(), change, pending.ticket)) {
+    pending.overtakes = kOvertakesBeforeQueueing;
+    return Overtaken();
+  }
+  if (absl::Status finished = pending.conflict_check->Finish(table); !finished.ok()) {
+    if (IsOvertaken(finished)) ++pending.overtakes;
+    return finished;
+  }
   RETURN_IF_ERROR(CheckBacklog(table));
   pending.is_held =
       pacer_.MustWait(table.head(), pending.cost,
@@ -322,9 +384,18 @@ absl::Status FileCommitter::ApplyInStep(Transaction& transaction, Pending& pendi
 
   RETURN_IF_ERROR(RecordForeignFolders(transaction, table.uuid(), pending.foreign_folders));
   records::LogEntry entry = commit.entry;
+  const Reconciled* reconciled = pending.conflict_check->reconciled();
+  if (reconciled != nullptr) {
+    if (reconciled->undo_change)
+      RETURN_IF_ERROR(AppendUndo(table, pending, *reconciled->undo_change));
+    entry.mutable_info()->set_reconciled_vectors(reconciled->io->vectors_written());
+    for (const std::string& path : reconciled->superseded) {
+      QueueUnlistedFile(context_, *pending.definition, path, table.version() + 1, table);
+    }
+  }
   pacer_.Charge(pending.cost, entry, table.mutable_head());
-  RETURN_IF_ERROR(AppendFileCommit(table, std::move(entry), pending.conflict_check->change(),
-                                   commit.digest, context_.clock.Now()));
+  RETURN_IF_ERROR(
+      AppendFileCommit(table, std::move(entry), change, commit.digest, context_.clock.Now()));
   table.Save();
   *pending.response.mutable_version() = table.At(table.version());
   pending.publish_delay = pacer_.PublishDelay(table.head(), *pending.definition);
@@ -333,9 +404,27 @@ absl::Status FileCommitter::ApplyInStep(Transaction& transaction, Pending& pendi
                                             OutcomeWith("", table.uuid()));
 }
 
+// Runs in the step, just before the commit that the `undo` makes way for.
+absl::Status FileCommitter::AppendUndo(TableEdit& table, const Pending& pending,
+                                       const conflict::Change& undo) {
+  std::set<std::string> partitions;
+  for (const iceberg::DataFile& file : undo.added) partitions.insert(PartitionKey(file));
+  for (const std::string& partition : partitions) {
+    RETURN_IF_ERROR(NoteSetback(table, partition, context_.clock.Now()));
+  }
+  records::LogEntry entry;
+  entry.mutable_info()->set_writer(kUndoer);
+  entry.mutable_info()->set_principal(pending.commit.entry.info().principal());
+  pacer_.Charge(pending.undo_cost, entry, table.mutable_head());
+  return AppendFileCommit(table, std::move(entry), undo, "", context_.clock.Now());
+}
+
 // Runs once the commit is durable. Wakes the table's waiters, and schedules its publishing.
 void FileCommitter::FollowUp(const Pending& pending) {
   const std::string& uuid = pending.table->uuid();
+  if (const Reconciled* reconciled = pending.conflict_check->reconciled()) {
+    metrics::CountReconciled(reconciled->undo_change ? "undo" : "vectors");
+  }
   context_.Announce(uuid);
   context_.jobs.Schedule(Job::kPublish, uuid, pending.publish_delay);
 }

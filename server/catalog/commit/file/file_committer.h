@@ -6,8 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "server/catalog/commit/file/concurrent_commits.h"
+#include "server/catalog/commit/concurrent_commits.h"
 #include "server/catalog/commit/file/file_commit.h"
+#include "server/catalog/commit/reconcile/file_queues.h"
 #include "server/catalog/context/reservations.h"
 #include "server/catalog/indexer/indexer.h"
 #include "server/catalog/publisher/pacer.h"
@@ -15,7 +16,8 @@
 namespace firn::catalog {
 
 // Takes file commits from both ports to the store, and leaves the Iceberg metadata to the
-// publisher. It writes no file, and reads one only through a commit's `precondition`. Thread-safe.
+// publisher. It touches the warehouse only to reconcile a commit, and through a commit's
+// `precondition`. Thread-safe.
 class FileCommitter {
  public:
   FileCommitter(Context& context, Indexer& indexer, Pacer& pacer, Reservations& reservations)
@@ -41,11 +43,13 @@ class FileCommitter {
 
   void StartAttempt(Group group, bool may_block, Pipeline::Done done);
   absl::Status AwaitPacer(Group group);
+  absl::Status AwaitPlaces(Group group, const Stopwatch& since_start);
   absl::Status CheckAll(Group group, bool may_block);
   absl::Status CheckWithoutBlocking(Pending& pending);
   absl::Status FindEarlierSend(Pending& pending);
   absl::Status Check(Pending& pending, bool may_block);
   absl::Status ApplyInStep(Transaction& transaction, Pending& pending);
+  absl::Status AppendUndo(TableEdit& table, const Pending& pending, const conflict::Change& undo);
   void FollowUp(const Pending& pending);
 
   absl::Status CheckBacklog(const TableState& table) const;
@@ -57,6 +61,7 @@ class FileCommitter {
   Pacer& pacer_;
   Reservations& reservations_;
   ConcurrentCommits concurrent_commits_;
+  FileQueues file_queues_;
   // A recent state of each busy table, by its name's key, so that a quick append need not open it.
   LruCache<TableState> cached_states_{size_t{16} << 20};
 };

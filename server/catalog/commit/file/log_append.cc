@@ -84,7 +84,7 @@ absl::Status AssignNumbers(const conflict::Change& change, records::Head& head,
       file.set_sequence_number(rewritten ? change.base_sequence_number
                                          : head.main_sequence_number());
     }
-    if (format > 2 && IsData(file)) {
+    if (format > 2 && IsData(file) && change.undone_versions.empty()) {
       file.set_first_row_id(head.next_row_id());
       head.set_next_row_id(SaturatingAdd(head.next_row_id(), file.record_count()));
     }
@@ -109,6 +109,10 @@ absl::Status AppendFileCommit(TableEdit& table, records::LogEntry entry,
   }
   records::Delta delta;
   delta.set_operation(change.operation);
+  delta.set_has_row_map(change.row_map != nullptr);
+  delta.mutable_undone_versions()->Assign(change.undone_versions.begin(),
+                                          change.undone_versions.end());
+  *entry.mutable_info()->mutable_undone_versions() = delta.undone_versions();
   *delta.mutable_added() = ToRecords(change.added);
   *delta.mutable_removed() = ToRecords(change.removed);
   if (change.waivers.removed_files && change.only_deletes()) {
@@ -126,6 +130,9 @@ absl::Status AppendFileCommit(TableEdit& table, records::LogEntry entry,
   file_index::Prefetch(table, removed, table.version());
   for (const iceberg::FileId& id : removed) RETURN_IF_ERROR(file_index::Remove(table, id, version));
   table.transaction().Put(table.keys().Deltas().At(version), delta);
+  if (delta.has_row_map()) {
+    table.transaction().Put(table.keys().RowMaps().At(version), *change.row_map_message);
+  }
   for (records::File& file : *delta.mutable_added()) {
     ASSIGN_OR_RETURN(const bool is_known, file_index::Add(table, std::move(file), version));
     if (is_known) entry.set_adds_file_again(true);

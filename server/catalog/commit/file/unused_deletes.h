@@ -1,5 +1,8 @@
+// Finds the live delete files that apply to no data file. No later commit can make one of them
+// apply to a row: an undo brings copies of those that its files need.
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "server/catalog/state/table_state.h"
@@ -7,10 +10,14 @@
 
 namespace firn::catalog {
 
-// The live delete files that will be older than every data file of their partition once `change`
-// has landed, in the partitions from which it removes data files. No later file commit can make one
-// of them apply again.
+// Those that will apply to none once `change` has landed, in the partitions from which it removes
+// data files.
 absl::StatusOr<std::vector<iceberg::DataFile>> FindUnusedDeletes(const TableState& table,
                                                                  const conflict::Change& change);
+
+// Those of one partition, now. `definition` is the table's newest.
+absl::StatusOr<std::vector<iceberg::DataFile>> FindUnusedDeletes(
+    const TableState& table, const iceberg::TableDefinition& definition,
+    const std::string& partition);
 
 }  // namespace firn::catalog

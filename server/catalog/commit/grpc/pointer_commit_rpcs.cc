@@ -232,10 +232,9 @@ absl::Status PointerCommitRpcs::CheckConflictRules(const v1::SwapPointerRequest&
   ASSIGN_OR_RETURN(const TableState indexed, indexer_.Index(table, table.version()));
   if (indexed.version() != table.version()) return Stale();
   ConcurrentCommits concurrent_commits;
-  ASSIGN_OR_RETURN(
-      const ConflictCheck conflict_check,
-      ConflictCheck::Begin(context_, concurrent_commits, indexed, request.base(),
-                           ToRequestedChange(request.change()), {}, /*may_block=*/true));
+  ASSIGN_OR_RETURN(const ConflictCheck conflict_check,
+                   ConflictCheck::Begin({context_, concurrent_commits}, indexed, request.base(),
+                                        ToRequestedChange(request.change()), {}));
   return conflict_check.Finish(indexed);
 }
 

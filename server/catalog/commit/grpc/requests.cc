@@ -44,6 +44,7 @@ RequestedChange ToRequestedChange(const v1::Change& change) {
   RequestedChange requested{.operation = change.operation(), .isolation = change.isolation()};
   if (change.has_schema_id()) requested.schema_id = change.schema_id();
   requested.may_be_empty = change.allow_empty();
+  if (change.has_row_map()) requested.row_map = &change.row_map();
   requested.drops_unused_deletes = change.drop_unused_deletes();
   const auto waives = [&](v1::Waiver waiver) {
     return std::ranges::count(change.waivers(), waiver) > 0;

@@ -3,7 +3,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "server/base/threads/parallel.h"
 #include "server/catalog/context/locations.h"
-#include "server/catalog/publisher/expiry.h"
+#include "server/catalog/expiry/expiry.h"
 
 namespace firn::catalog {
 namespace {

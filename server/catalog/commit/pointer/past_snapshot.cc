@@ -22,23 +22,16 @@ namespace {
 using iceberg::Snapshot;
 using iceberg::TableDefinition;
 
-// The guard tag keeps expireSnapshots() in Iceberg's Java library up to 1.9 from deleting restored
-// files. If a table has only one ref, that deletes whatever an expired snapshot off `main` lists as
-// ADDED, and restored files may have been added by such a snapshot. With a second ref it looks at
-// what is still in use instead. The tag's snapshot is empty, so it keeps no data.
-//
-// Files that are listed as DELETED need no guard. A restore moves `main` as a rollback does, so the
-// snapshots that removed them are no longer its ancestors, and Java leaves their removals alone.
-constexpr char kGuardTag[] = "firn-restore-guard";
 // In the summary of a snapshot that is written for a past version. It replaces the keys by which a
 // recovery knows the snapshots that only publish commits.
 constexpr char kSourceVersion[] = "firn.source-version";
 
 // Whether a snapshot that was published by `time_ms` will be off `main` once that is at
-// `ancestor` or a new descendant of it.
+// `ancestor` or a new descendant of it. Such a snapshot may have added restored files. Those that
+// have removed them need no guard, as they are no longer ancestors of `main`.
 bool NeedsGuard(const iceberg::TableMetadata& metadata, std::optional<int64_t> ancestor,
                 int64_t time_ms) {
-  if (metadata.refs.contains(kGuardTag)) return false;
+  if (ExpiryGuard::IsIn(metadata)) return false;
   absl::flat_hash_map<int64_t, const Snapshot*> off_main;
   for (const auto& snapshot : metadata.snapshots) off_main.emplace(snapshot->id, snapshot.get());
   while (ancestor && off_main.contains(*ancestor)) {
@@ -194,13 +187,7 @@ absl::Status PastSnapshot::FindOrWrite(const TableState& table, const TableDefin
     }
   }
   if (use_ == Use::kRestore && NeedsGuard(metadata, published_id_, time_ms)) {
-    Snapshot& guard =
-        guard_.emplace(Snapshot{.id = NewSnapshotId(),
-                                .sequence_number = commit.main_sequence_number(),
-                                .summary = iceberg::SnapshotSummary().Build("overwrite", nullptr),
-                                .schema_id = metadata.definition.current_schema_id});
-    workspace.manifests.clear();
-    ASSIGN_OR_RETURN(guard.manifest_list, SnapshotWriter(workspace, guard).Finish());
+    ASSIGN_OR_RETURN(guard_, ExpiryGuard::Write(workspace, commit.main_sequence_number()));
   }
   RETURN_IF_ERROR(files.Flush());
   RETURN_IF_ERROR(staged.Sync(table_files));
@@ -212,8 +199,8 @@ absl::Status PastSnapshot::FindOrWrite(const TableState& table, const TableDefin
 absl::Status PastSnapshot::CheckFilesExist(const TableState& table) const {
   const TableFileIO files = context_.WarehouseFor(table.uuid());
   ParallelJobs<absl::Status> checks(files.parallelism());
-  RETURN_IF_ERROR(ScanRows<records::IndexedFile>(
-      table.reader(), store::Range::Prefix(table.keys().Files()),
+  RETURN_IF_ERROR(file_index::ScanRowsSince(
+      table, store::Range::Prefix(table.keys().Files()), version_,
       [&](absl::string_view, const records::IndexedFile& row) -> absl::StatusOr<bool> {
         if (row.live().removed() == 0 || !file_index::IsLive(row.live(), version_)) return true;
         RETURN_IF_ERROR(CheckNotCancelled());
@@ -261,14 +248,7 @@ absl::StatusOr<std::vector<Snapshot>> PastSnapshot::Write(
 }
 
 absl::Status PastSnapshot::Restore(int64_t now_ms, iceberg::MetadataBuilder& builder) const {
-  if (guard_) {
-    Snapshot guard = *guard_;
-    guard.timestamp_ms = now_ms - 1;  // So that the newest snapshot is the restored one.
-    builder.AddUnchecked(std::move(guard));
-    // The tag must outlast `history.expire.max-ref-age-ms`.
-    RETURN_IF_ERROR(builder.SetRef(
-        kGuardTag, {guard_->id, true, absl::StrCat(R"({"max-ref-age-ms":)", INT64_MAX, "}")}));
-  }
+  if (guard_) RETURN_IF_ERROR(guard_->AddTo(builder, now_ms));
   for (Snapshot snapshot : written_) {
     snapshot.timestamp_ms = now_ms;
     builder.AddUnchecked(std::move(snapshot));

@@ -8,7 +8,7 @@
 #include "common/iceberg/metadata/metadata_builder.h"
 #include "server/catalog/context/context.h"
 #include "server/catalog/metadata/staged_metadata.h"
-#include "server/catalog/publisher/snapshot_writer.h"
+#include "server/catalog/publisher/expiry_guard.h"
 
 namespace firn::catalog {
 
@@ -59,7 +59,7 @@ class PastSnapshot {
   // The published snapshot that this one is, or is built on.
   std::optional<int64_t> published_id_;
   std::vector<iceberg::Snapshot> written_;
-  std::optional<iceberg::Snapshot> guard_;
+  std::optional<ExpiryGuard> guard_;
   std::optional<StagedMetadata> staged_;
 };
 

@@ -38,12 +38,15 @@ export async function historyView({ table, signal }) {
  * @param {Message} commit A CommitInfo.
  * @returns {string[]}
  */
-export function commitNotes({ branch, rebased, stream, labels, source_version: source }) {
+export function commitNotes(commit) {
+  const { branch, rebased, stream, labels, source_version: source } = commit;
+  const undone = commit.undone_versions.map((/** @type {string} */ each) => `undoes v${each}`);
+  const reconciled = Number(commit.reconciled_vectors) > 0 && "reconciled";
   const notes = Object.entries(labels).map(([key, value]) => `${key}=${value}`);
   const batch = stream && `${stream.app_id} batch ${stream.batch}`;
   const from = Number(source) > 0 && `from v${source}`;
   const where = branch && `branch ${branch}`;
-  return [where, rebased && "rebased", from, batch, ...notes.sort()].filter(Boolean);
+  return [where, rebased && "rebased", reconciled, ...undone, from, batch, ...notes.sort()].filter(Boolean);
 }
 
 // A snapshot that holds later commits too is not shown, as people roll back to what they see.

@@ -1,4 +1,4 @@
-#include "server/catalog/commit/file/concurrent_commits.h"
+#include "server/catalog/commit/concurrent_commits.h"
 
 #include <algorithm>
 
@@ -74,7 +74,11 @@ absl::StatusOr<conflict::ConcurrentCommit> Parse(const TableState& table, int64_
   if (!record.ParseFromArray(delta.data(), static_cast<int>(delta.size()))) {
     return DamagedRow(table.keys().Deltas().At(version));
   }
-  conflict::ConcurrentCommit commit{.version = version, .operation = record.operation()};
+  conflict::ConcurrentCommit commit{
+      .version = version,
+      .operation = record.operation(),
+      .has_row_map = record.has_row_map(),
+      .undone_versions = {record.undone_versions().begin(), record.undone_versions().end()}};
   ASSIGN_OR_RETURN(commit.added, FromRecords(record.added()));
   ASSIGN_OR_RETURN(commit.removed, FromRecords(record.removed()));
   for (const DataFile& file : commit.added) {
@@ -131,14 +135,20 @@ absl::Status ConcurrentCommits::ForEach(const TableState& table, const Span& spa
   return status;
 }
 
-absl::StatusOr<conflict::ConcurrentCommit> WithAffectedTargets(
-    const TableState& table, conflict::ConcurrentCommit concurrent, const conflict::Change& change,
-    int64_t base_version, const conflict::ConflictChecker& checker) {
-  RETURN_IF_ERROR(FindTouchedByName(table, change, base_version, concurrent));
-  const auto& verdict = checker.verdict();
-  if (verdict && verdict->rule <= conflict::Rule::kReadFileDeletedFrom) return concurrent;
-  RETURN_IF_ERROR(FindTouchedByPartition(table, checker.table(), change, base_version, concurrent));
-  return concurrent;
+absl::Status ConsiderCommit(const TableState& table, const conflict::ConcurrentCommit& concurrent,
+                            const conflict::Change& change, int64_t base_version,
+                            conflict::ConflictChecker& checker) {
+  if (change.target_partitions.empty()) {
+    checker.ConsiderFiles(concurrent);
+    return absl::OkStatus();
+  }
+  conflict::ConcurrentCommit whole = concurrent;
+  RETURN_IF_ERROR(FindTouchedByName(table, change, base_version, whole));
+  if (!checker.verdict() || checker.verdict()->rule > conflict::Rule::kReadFileDeletedFrom) {
+    RETURN_IF_ERROR(FindTouchedByPartition(table, checker.table(), change, base_version, whole));
+  }
+  checker.ConsiderFiles(whole);
+  return absl::OkStatus();
 }
 
 }  // namespace firn::catalog

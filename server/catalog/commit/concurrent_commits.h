@@ -38,11 +38,11 @@ class ConcurrentCommits {
   LruCache<Parsed> recent_{size_t{16} << 20};
 };
 
-// Copies `concurrent`, and fills in its `affected_targets` for `change`, whose base is
-// `base_version`. The cost depends on the size of `concurrent`, unless both commits have deletes
-// that apply to the whole of one partition.
-absl::StatusOr<conflict::ConcurrentCommit> WithAffectedTargets(
-    const TableState& table, conflict::ConcurrentCommit concurrent, const conflict::Change& change,
-    int64_t base_version, const conflict::ConflictChecker& checker);
+// Shows `concurrent` to the `checker` of `change`, whose base is `base_version`. The cost depends
+// on the size of `concurrent`, unless both commits have deletes that apply to the whole of one
+// partition.
+absl::Status ConsiderCommit(const TableState& table, const conflict::ConcurrentCommit& concurrent,
+                            const conflict::Change& change, int64_t base_version,
+                            conflict::ConflictChecker& checker);
 
 }  // namespace firn::catalog

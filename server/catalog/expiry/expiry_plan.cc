@@ -1,4 +1,4 @@
-#include "server/catalog/publisher/expiry_plan.h"
+#include "server/catalog/expiry/expiry_plan.h"
 
 #include <algorithm>
 

@@ -1,11 +1,11 @@
-#include "server/catalog/publisher/expiry.h"
+#include "server/catalog/expiry/expiry.h"
 
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"
 #include "common/iceberg/encoding/json.h"
+#include "server/catalog/expiry/expiry_plan.h"
 #include "server/catalog/metadata/metadata_files.h"
-#include "server/catalog/publisher/expiry_plan.h"
 #include "server/catalog/request/properties.h"
 
 namespace firn::catalog {
@@ -25,6 +25,17 @@ int64_t DueMicros(absl::Time time) {
 
 std::string PathOf(const iceberg::Statistics& file) {
   return iceberg::Required<std::string>(iceberg::ParseJson(file.json), "statistics-path");
+}
+
+void QueueUnlistedFile(const StoreContext& context, const iceberg::TableDefinition& definition,
+                       const std::string& path, int64_t version, TableEdit& table) {
+  if (!ExpiresSnapshots(definition)) return;
+  records::Garbage garbage;
+  garbage.set_path(path);
+  table.transaction().Put(table.keys().Garbage().At(version, path), garbage);
+  records::Head& head = table.mutable_head();
+  const absl::Time due = context.clock.Now() + ExpiryGrace(context.options, definition);
+  head.set_collection_due_micros(DueMicros(std::min(DueTime(head.collection_due_micros()), due)));
 }
 
 Expiry::Expiry(const StoreContext& context, iceberg::MetadataBuilder& builder, int64_t spared) {

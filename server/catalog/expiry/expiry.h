@@ -19,6 +19,12 @@ int64_t DueMicros(absl::Time time);
 // The path in a statistics file's JSON.
 std::string PathOf(const iceberg::Statistics& file);
 
+// Call in a step. No expiry would ever find a file that no snapshot lists, so this queues it, to be
+// deleted once `version` is the oldest in history. Does nothing unless the server expires the
+// table's snapshots.
+void QueueUnlistedFile(const StoreContext& context, const iceberg::TableDefinition& definition,
+                       const std::string& path, int64_t version, TableEdit& table);
+
 // The snapshots and refs that one new metadata file leaves out.
 class Expiry {
  public:

@@ -1,0 +1,88 @@
+#include "server/catalog/upkeep/archiving.h"
+
+#include <algorithm>
+#include <span>
+
+#include "server/catalog/file_index/file_index.h"
+#include "server/catalog/file_index/file_record.h"
+
+namespace firn::catalog {
+namespace {
+
+// Few scans are of a version that has been superseded for this long.
+constexpr absl::Duration kArchiveAge = absl::Minutes(1);
+// The first two bound the time for which a round holds a snapshot of the store. The last keeps one
+// step short, as commits wait behind it.
+constexpr int kVersionsPerRound = 50'000;
+constexpr size_t kFilesPerRound = 10'000;
+constexpr size_t kFilesPerStep = 250;
+
+struct Removal {
+  iceberg::FileId id;
+  int64_t version = 0;
+};
+
+struct Round {
+  int64_t last_version = 0;  // Zero if there is nothing to do.
+  std::vector<Removal> removals;
+};
+
+absl::StatusOr<Round> PlanRound(StoreContext& context, const std::string& uuid, absl::Time cutoff) {
+  ASSIGN_OR_RETURN(const TableState table, TableState::Open(context.store, uuid));
+  const records::Head& head = table.head();
+  const int64_t first = std::max(head.archived_version(), head.oldest_version()) + 1;
+  const int64_t last = std::min(head.last_removal_version(), head.indexed_version());
+  Round round;
+  if (first > last) return round;
+  int versions = 0;
+  RETURN_IF_ERROR(ScanRows<records::LogEntry>(
+      table.reader(), table.keys().Log().Between(first, last),
+      [&](absl::string_view, const records::LogEntry& commit) -> absl::StatusOr<bool> {
+        if (TimeOf(commit) > cutoff) return false;
+        round.last_version = commit.info().version();
+        if (commit.info().removed_files() > 0) {
+          ASSIGN_OR_RETURN(const auto delta,
+                           LoadRow<records::Delta>(table.reader(),
+                                                   table.keys().Deltas().At(round.last_version)));
+          for (const records::File& file : delta.removed()) {
+            round.removals.push_back({IdOf(file), round.last_version});
+          }
+        }
+        return ++versions < kVersionsPerRound && round.removals.size() < kFilesPerRound;
+      }));
+  return round;
+}
+
+absl::Status ArchiveSome(std::span<const Removal> removals, int64_t last_version,
+                         TableEdit& table) {
+  records::Head& head = table.mutable_head();
+  head.set_archived_version(std::max(head.archived_version(), last_version));
+  std::vector<iceberg::FileId> ids;
+  for (const Removal& removal : removals) ids.push_back(removal.id);
+  if (!ids.empty()) file_index::Prefetch(table, ids, removals.front().version - 1);
+  for (const Removal& removal : removals) {
+    RETURN_IF_ERROR(file_index::Archive(table, removal.id, removal.version));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status ArchiveRemovedFiles(StoreContext& context, const std::string& uuid,
+                                 const std::function<bool()>& is_wanted) {
+  const absl::Time cutoff = context.clock.Now() - kArchiveAge;
+  while (is_wanted()) {
+    ASSIGN_OR_RETURN(const Round round, PlanRound(context, uuid, cutoff));
+    if (round.last_version == 0) break;
+    std::span<const Removal> rest = round.removals;
+    do {
+      const auto some = rest.first(std::min(rest.size(), kFilesPerStep));
+      rest = rest.subspan(some.size());
+      RETURN_IF_ERROR(context.Edit(
+          uuid, [&](TableEdit& table) { return ArchiveSome(some, round.last_version, table); }));
+    } while (!rest.empty() && is_wanted());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace firn::catalog
