@@ -32,6 +32,18 @@ services:
     # It publishes what is waiting before it stops.
     stop_grace_period: 1m
 
+  # Compacts the tables and namespaces that set firn.compact.enabled=true.
+  compactor:
+    image: firn-compactor:0.1.0
+    build:
+      context: ..
+      dockerfile: docker/compactor.Dockerfile
+    pull_policy: build
+    # The address that the server gives to engines is the host's.
+    command: [--server, "firn:8180", --storage, "s3.endpoint=http://s3:9000"]
+    depends_on:
+      firn: { condition: service_healthy }
+
   postgres:
     image: postgres:15
     environment:

@@ -64,14 +64,14 @@ auth:
 tls:
   # A Secret with tls.crt and tls.key turns on TLS on both ports. A renewal needs no restart.
   secret: ""
-  # The key in that Secret with the CA that the load test and Prometheus should trust. "" uses the
-  # system's CAs.
+  # The key in that Secret with the CA that the load test, the compactor and Prometheus should trust.
+  # "" uses the system's CAs.
   caKey: ca.crt
   # A Secret with ca.crt. If set, every client needs a certificate from that CA. The kubelet has no
   # such certificate, so the probes then only check that the port is open.
   clientCaSecret: ""
-  # A Secret with a client certificate from that CA, as tls.crt and tls.key, for the load test and
-  # Prometheus.
+  # A Secret with a client certificate from that CA, as tls.crt and tls.key, for the load test,
+  # the compactor and Prometheus.
   clientSecret: ""
 
 service:
@@ -141,6 +141,25 @@ monitoring:
     enabled: false
     labels:
       grafana_dashboard: "1"
+
+# Workers that compact the tables and namespaces that set firn.compact.enabled=true.
+compactor:
+  enabled: false
+  replicas: 1
+  # Build docker/compactor.Dockerfile. Its tag and pull settings are those under `image`.
+  repository: firn-compactor
+  # A Secret whose key `token` is the token of a caller with `write` on those tables.
+  tokenSecret: ""
+  # More flags of firn-compactor; see docs/compaction.md.
+  args: []
+  # Such as keys for S3, if the server vends none.
+  extraEnv: []
+  resources:
+    requests:
+      cpu: "1"
+      memory: 1Gi
+    limits:
+      memory: 2Gi
 
 # A Job that `helm test` runs.
 loadTest:

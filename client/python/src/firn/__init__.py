@@ -1,5 +1,6 @@
 """Reads and writes Apache Iceberg tables through a Firn server. Start with `connect`."""
 
+from firn._compaction import Progress
 from firn._draft import Result
 from firn.catalog import Catalog, connect
 from firn.errors import (
@@ -46,6 +47,7 @@ __all__ = [
     "OutcomeUnknownError",
     "PermissionDeniedError",
     "PointerMovedError",
+    "Progress",
     "ProtocolChangedError",
     "Result",
     "Stream",

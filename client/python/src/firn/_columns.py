@@ -5,7 +5,10 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyiceberg.partitioning import PartitionField
 from pyiceberg.schema import Schema
+from pyiceberg.table.sorting import SortField
+from pyroaring import BitMap64
 
 
 def column_of(rows: pa.Table, schema: Schema, field_id: int) -> pa.ChunkedArray:
@@ -33,6 +36,21 @@ def raw(value: pa.Scalar) -> Any:
 
 def numbers(count: int, first: int = 0) -> pa.Array:
     return pa.arange(first, first + count)
+
+
+def to_array(positions: BitMap64) -> pa.Array:
+    values = pa.py_buffer(positions.to_array())
+    return pa.Array.from_buffers(pa.int64(), len(positions), [None, values])
+
+
+def transformed(
+    rows: pa.Table, schema: Schema, field: PartitionField | SortField
+) -> pa.ChunkedArray:
+    """The values of a partition field or a sort field."""
+    transform = field.transform.pyarrow_transform(schema.find_type(field.source_id))
+    source = column_of(rows, schema, field.source_id)
+    is_binary = source.type == pa.large_binary()  # PyIceberg cannot truncate this type.
+    return transform(source.cast(pa.binary()) if is_binary else source)
 
 
 def keyed(columns: Sequence[pa.ChunkedArray], rows: pa.Array) -> pa.TableGroupBy:

@@ -1,60 +1,139 @@
-"""Compaction: chooses the files to merge, and merges them."""
+"""Compaction: does the work that the server has chosen, a partition at a time."""
 
-from collections.abc import Iterator
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 
-import pyarrow as pa
-from pyiceberg.transforms import UnknownTransform, VoidTransform
-
-from firn._draft import Draft
-from firn._filters import all_of, compare
-from firn._layout import Layout
+from firn._connection import log
+from firn._draft import Draft, Result
+from firn._handle import Handle
+from firn._merging import Merger
+from firn._names import show
 from firn._reading import Task
-from firn.v1.files_pb2 import Comparison, ContentFile, Predicate
+from firn.errors import FirnError
+from firn.transaction import Transaction
+from firn.v1.catalog_pb2 import PlanCompactionRequest, PlanCompactionResponse
+from firn.v1.catalog_pb2 import UpdateCompactionClaimRequest as Claim
 
-Partition = tuple[int, tuple[bytes, ...]]
-
-# A file of at least this share of the target size is not rewritten, unless it has delete files.
-_LARGE_ENOUGH = 0.75
-
-
-def partition_of(file: ContentFile) -> Partition:
-    return file.spec_id, tuple(value.SerializeToString() for value in file.partition)
+_SECONDS_BETWEEN_REPORTS = 5
 
 
-def around(layout: Layout, file: ContentFile) -> Predicate:
-    """A predicate that finds the file's partition, and few others."""
-    tests = []
-    for field, value in zip(layout.specs[file.spec_id].fields, file.partition, strict=True):
-        is_plain = value.WhichOneof("kind") not in ("null_value", "double_value")
-        is_known = not isinstance(field.transform, UnknownTransform | VoidTransform)
-        if is_plain and is_known and field.source_id in layout.schema.field_ids:
-            transform = str(field.transform)
-            tests.append(
-                compare(field.source_id, Comparison.OPERATOR_EQ, value, transform=transform)
-            )
-    return all_of(tests)
+@dataclass(frozen=True)
+class Progress:
+    """How far the compaction of one partition has got in reading its files."""
+
+    table: str
+    files: int
+    size_bytes: int
+    rows: int
+    rows_read: int = 0
+
+    def __str__(self) -> str:
+        megabytes = self.size_bytes / 1e6
+        return (
+            f"{self.table}: compacting {self.files:,} files of {megabytes:,.1f} MB: "
+            f"read {self.rows_read:,} of {self.rows:,} rows"
+        )
 
 
-def groups(tasks: list[Task], target: int) -> Iterator[list[Task]]:
-    """Packs one partition's files into groups of about `target` bytes that are worth rewriting."""
-    bins: list[list[Task]] = []
-    room = 0
-    for task in tasks:
-        size = task.data_file.size_bytes
-        if size >= target * _LARGE_ENOUGH and not task.delete_files:
-            continue
-        if size > room or not bins:
-            bins.append([])
-            room = target
-        bins[-1].append(task)
-        room -= size
-    return (each for each in bins if len(each) > 1 or each[0].delete_files)
+class ProgressLog:
+    """Reports every few seconds: on a terminal if there is one, and else to the log."""
+
+    def __init__(self) -> None:
+        self._last = time.monotonic()
+
+    def __call__(self, progress: Progress) -> None:
+        if time.monotonic() - self._last < _SECONDS_BETWEEN_REPORTS:
+            return
+        self._last = time.monotonic()
+        if sys.stderr is not None and sys.stderr.isatty():
+            print(progress, file=sys.stderr)
+        else:
+            log.info("%s", progress)
 
 
-def merge(draft: Draft, tasks: list[Task]) -> None:
-    schema = draft.layout.schema_for_copies
-    rows = pa.concat_tables(draft.reader.live_rows(task, schema) for task in tasks)
-    draft.is_rewrite = True
-    draft.write(rows, schema)
-    for task in tasks:
-        draft.remove(task)
+@contextmanager
+def _claimed(handle: Handle, worker: str, plan: PlanCompactionResponse) -> Iterator[None]:
+    """Keeps the worker's claim alive, and ends it. Losing a claim only wastes work."""
+    if not worker:
+        yield
+        return
+    is_over = threading.Event()
+
+    def update(state: Claim.State) -> None:
+        try:
+            handle.update_claim(worker, plan.partition, state)
+        except FirnError as error:
+            log.warning("%s: cannot update the claim on a partition: %s", show(handle.name), error)
+
+    def renew() -> None:
+        while not is_over.wait(plan.claim_time.ToSeconds() / 3):
+            update(Claim.STATE_WORKING)
+
+    threading.Thread(target=renew, daemon=True).start()
+    outcome = Claim.STATE_DONE  # Also if the worker is being stopped.
+    try:
+        yield
+    except Exception:
+        outcome = Claim.STATE_FAILED
+        raise
+    finally:
+        is_over.set()
+        update(outcome)
+
+
+def _tasks(plan: PlanCompactionResponse, group: PlanCompactionResponse.Group) -> list[Task]:
+    return [
+        Task(
+            data_file=each.data_file, delete_files=[plan.delete_files[i] for i in each.delete_files]
+        )
+        for each in group.inputs
+    ]
+
+
+def run(
+    handle: Handle,
+    request: PlanCompactionRequest,
+    plan: PlanCompactionResponse,
+    report: Callable[[Progress], object],
+) -> Result:
+    """Carries out the `plan` that the server has made for `request`, as one commit."""
+    inputs = [each.data_file for group in plan.groups for each in group.inputs]
+    size, rows = sum(f.size_bytes for f in inputs), sum(f.record_count for f in inputs)
+    progress = Progress(show(handle.name), len(inputs), size, rows)
+
+    def on_rows(count: int) -> None:
+        nonlocal progress
+        progress = replace(progress, rows_read=progress.rows_read + count)
+        report(progress)
+
+    with _claimed(handle, request.worker, plan):
+        draft = Draft(handle, handle.layout(plan.version.version))
+        with Transaction(draft, {}) as transaction:
+            merger = Merger(draft, on_rows)
+            for group in plan.groups:
+                merger.merge(_tasks(plan, group))
+            merger.finish()
+            for file in plan.unused_deletes:
+                draft.remove_file(file)
+    return transaction.result
+
+
+def compact_all(
+    handle: Handle, request: PlanCompactionRequest, report: Callable[[Progress], object]
+) -> Iterator[Result]:
+    """Goes through the table once, and plans a partition again if it loses a conflict."""
+
+    def attempt() -> Result | None:
+        plan = handle.plan_compaction(request)
+        if not plan.partition:
+            return None
+        result = run(handle, request, plan, report)
+        request.resume_at = plan.resume_at
+        return result
+
+    while result := handle.replanning(attempt):
+        yield result

@@ -2,20 +2,23 @@
 
 import uuid
 from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
 import pyarrow as pa
 from pyiceberg.schema import Schema
+from pyroaring import BitMap64
 
-from firn import _writing
+from firn import _row_bounds
 from firn._connection import log
 from firn._filters import any_of
 from firn._handle import Handle
 from firn._imports import name_mapping
-from firn._layout import NAME_MAPPING, Layout
+from firn._layout import FILES_AT_ONCE, NAME_MAPPING, Layout
 from firn._reading import Reader, Task
+from firn._writing import NewFiles
 from firn.errors import (
     DuplicateFileError,
     FirnError,
@@ -26,7 +29,7 @@ from firn.errors import (
 from firn.v1 import catalog_pb2 as api
 from firn.v1 import commit_pb2 as commits
 from firn.v1 import files_pb2 as files
-from firn.v1.files_pb2 import ContentFile, FileRef, Predicate
+from firn.v1.files_pb2 import ContentFile, FileRef, Predicate, RowBounds
 
 Isolation = Literal["serializable", "snapshot"]
 
@@ -61,23 +64,40 @@ class Draft:
         self.layout, self.reader, self.isolation = layout, Reader(layout), isolation
         self.base = layout.table.version
         self.is_rewrite = False
+        self.row_map: commits.RowMap | None = None
         self._handle = handle
         self._reads: list[Predicate] = []
         self._added: dict[str, ContentFile] = {}
-        self._removed: dict[str, FileRef] = {}
+        self._removed: dict[tuple[str, int], FileRef] = {}  # By path and offset.
+        # The data files in `reader.own_deletes`, with the bounds of those rows.
+        self._deleted_from: dict[str, tuple[Task, list[RowBounds]]] = {}
         self._written: list[str] = []  # Files that this draft wrote, and `discard` deletes.
+        self.new_files = NewFiles(layout, self._written)
         self._has_imports = False
 
     def tasks(self, predicate: Predicate) -> list[Task]:
         """Declares a read, and returns the files that may match, with this commit's own."""
         self._reads.append(predicate)
         stored = self._handle.plan(predicate, self.base.version)
-        live = [task for task in stored if task.data_file.path not in self._removed]
+        live = [task for task in stored if (task.data_file.path, 0) not in self._removed]
         return live + [Task(data_file=file) for file in self._added.values()]
 
-    def write(self, rows: pa.Table, schema: Schema) -> None:
-        new = _writing.write(self.layout, rows, schema, self._written, split=not self.is_rewrite)
-        self._added.update((file.path, file) for file in new)
+    def write(self, rows: pa.Table, schema: Schema, keys: Schema | None = None) -> None:
+        self.add(self.new_files.data(rows, schema, keys))
+
+    def add(self, written: Iterable[ContentFile]) -> None:
+        self._added.update((file.path, file) for file in written)
+
+    def is_own(self, task: Task) -> bool:
+        return task.data_file.path in self._added
+
+    def delete_rows(self, task: Task, positions: pa.Array, bounds: list[RowBounds]) -> None:
+        """Deletes rows of a file that is not this commit's own, by position."""
+        path = task.data_file.path
+        if path in self._deleted_from:
+            bounds = _row_bounds.joined(self._deleted_from[path][1], bounds)
+        self._deleted_from[path] = task, bounds
+        self.reader.own_deletes.setdefault(path, BitMap64()).update(positions.to_pylist())
 
     def adopt(self, imported: Iterable[ContentFile]) -> None:
         for file in imported:
@@ -90,15 +110,21 @@ class Draft:
         path = task.data_file.path
         if self._added.pop(path, None) is not None:
             return
-        self._removed[path] = FileRef(path=path)
+        self._deleted_from.pop(path, None)
+        self.remove_file(FileRef(path=path))
         # The server removes a deletion vector by itself.
         for file in task.delete_files:
             if file.referenced_data_file == path and file.format != files.FILE_FORMAT_PUFFIN:
-                self._removed[file.path] = FileRef(path=file.path)
+                self.remove_file(FileRef(path=file.path))
+
+    def remove_file(self, file: FileRef) -> None:
+        self._removed[file.path, file.content_offset] = file
 
     def commit(self, labels: Mapping[str, str], stream: commits.StreamBatch | None) -> Result:
         """Sends the commit. Afterwards `discard` deletes only those written files that are known
         not to be in the table."""
+        with ThreadPoolExecutor(FILES_AT_ONCE) as pool:
+            self.add([*pool.map(self._write_deletes, self._deleted_from)])
         self._delete([path for path in self._written if path not in self._added])
         if not self._added and not self._removed:
             return Result(self.base.version)
@@ -114,23 +140,37 @@ class Draft:
             labels=labels,
         )
         # From here on even an interrupt leaves the outcome unknown.
-        sent, self._written = self._written, []
+        sent = self._written.copy()
+        self._written.clear()
         try:
             answer = session.connection.write(request, api.CommitResponse, request.commit_id)
         except OutcomeUnknownError:
             raise
         except FirnError as refusal:
             if not (isinstance(refusal, DuplicateFileError) and self._names_ours(refusal, sent)):
-                self._written = sent
+                self._written += sent
             raise
         if answer.replayed and self._is_anothers(request.commit_id):
-            self._written = sent
+            self._written += sent
             return Result(answer.version.version)
         counts = len(self._added), len(self._removed)
         return Result(answer.version.version, request.commit_id, *counts)
 
     def discard(self) -> None:
         self._delete(self._written)
+
+    def _write_deletes(self, path: str) -> ContentFile:
+        task, bounds = self._deleted_from[path]
+        positions = self.reader.own_deletes[path]
+        if self.layout.table.format_version >= 3:  # A vector replaces all earlier position deletes.
+            positions = self.reader.deleted_positions(task)
+            for old in task.delete_files:
+                if old.referenced_data_file == path:
+                    offset = old.content_offset if old.HasField("content_offset") else None
+                    self.remove_file(FileRef(path=old.path, content_offset=offset))
+        file = self.new_files.position_deletes(task.data_file, positions)
+        file.row_bounds.extend(bounds)
+        return file
 
     def _names_ours(self, refusal: DuplicateFileError, ours: list[str]) -> bool:
         return not self._has_imports or not set(ours).isdisjoint(refusal.conflict.overlapping_files)
@@ -144,8 +184,9 @@ class Draft:
     def _change(self) -> commits.Change:
         if self.is_rewrite:
             operation = commits.OPERATION_REWRITE
-        elif self._removed:
-            operation = commits.OPERATION_OVERWRITE if self._added else commits.OPERATION_DELETE
+        elif self._removed or self._deleted_from:
+            adds_data = len(self._added) > len(self._deleted_from)
+            operation = commits.OPERATION_OVERWRITE if adds_data else commits.OPERATION_DELETE
         else:
             operation = commits.OPERATION_APPEND
         return commits.Change(
@@ -155,6 +196,8 @@ class Draft:
             remove_files=self._removed.values(),
             read_predicate=any_of(self._reads) if self._reads else None,
             schema_id=self.layout.schema.schema_id,
+            drop_unused_deletes=self.is_rewrite,
+            row_map=self.row_map,
         )
 
     def _state_name_mapping(self) -> None:
@@ -170,7 +213,7 @@ class Draft:
 
     def _delete(self, paths: list[str]) -> None:
         doomed = set(paths)
-        self._written = [path for path in self._written if path not in doomed]
+        self._written[:] = [path for path in self._written if path not in doomed]
         for path in doomed:
             try:
                 self.layout.io.delete(path)

@@ -1,19 +1,22 @@
 """The calls about one table. They detect when its name has passed to another table."""
 
+import time
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
-from firn._connection import Connection
+from firn._connection import Connection, log
 from firn._layout import Layout
 from firn._names import show
 from firn._reading import Task
-from firn.errors import NotFoundError, must_stop
+from firn.errors import ConflictError, NotFoundError, must_stop
 from firn.options import Backoff
 from firn.v1 import catalog_pb2 as api
 from firn.v1.commit_pb2 import CommitInfo, Conflict, TableVersion
 from firn.v1.files_pb2 import Predicate
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,19 @@ class Handle:
     name: api.TableName
     uuid: str
 
+    def replanning(self, attempt: Callable[[], T]) -> T:
+        """Calls `attempt` again after each conflict that a fresh read may avoid."""
+        backoff, count = self.session.replan, 0
+        while True:
+            try:
+                return attempt()
+            except ConflictError as conflict:
+                if not conflict.can_replan or (count := count + 1) >= backoff.attempts:
+                    raise
+                delay = backoff.delay_after(count)
+                log.info("%s: planning again in %.2f s: %s", show(self.name), delay, conflict)
+                time.sleep(delay)
+
     def layout(self, version: int | None = None) -> Layout:
         request = api.GetTableRequest(table=self.name, omit_pointer=True, with_storage=True)
         answer = self.session.connection.read(request, api.GetTableResponse)
@@ -41,6 +57,21 @@ class Handle:
 
     def plan(self, predicate: Predicate, version: int) -> list[Task]:
         return [task for message in self._scan(predicate, version) for task in message.tasks]
+
+    def plan_compaction(self, request: api.PlanCompactionRequest) -> api.PlanCompactionResponse:
+        request.table.CopyFrom(self.name)
+        plan = self.session.connection.read(request, api.PlanCompactionResponse)
+        if plan.partition:
+            self._check_same(plan.version)
+        return plan
+
+    def update_claim(
+        self, worker: str, partition: bytes, state: api.UpdateCompactionClaimRequest.State
+    ) -> None:
+        request = api.UpdateCompactionClaimRequest(
+            table=self.name, worker=worker, partition=partition, state=state
+        )
+        self.session.connection.write(request, api.UpdateCompactionClaimResponse)
 
     def find_commit(self, commit_id: str) -> CommitInfo | None:
         request = api.GetCommitRequest(table=self.name, commit_id=commit_id)

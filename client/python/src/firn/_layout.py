@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, Literal
 
 import pyarrow as pa
 from pyiceberg.conversions import from_bytes, to_bytes
@@ -12,11 +12,15 @@ from pyiceberg.io.pyarrow import PyArrowFileIO, schema_to_pyarrow
 from pyiceberg.partitioning import PartitionSpec
 from pyiceberg.schema import Schema
 from pyiceberg.table.name_mapping import NameMapping, parse_mapping_from_json
+from pyiceberg.table.sorting import UNSORTED_SORT_ORDER, SortOrder
+from pyiceberg.transforms import UnknownTransform, VoidTransform
 from pyiceberg.types import IcebergType, LongType, NestedField, PrimitiveType
 
-from firn.errors import UnsupportedError
+from firn.errors import InvalidArgumentError, UnsupportedError
 from firn.v1.catalog_pb2 import Table
 from firn.v1.files_pb2 import Value
+
+Command = Literal["delete", "update", "merge"]
 
 FILES_AT_ONCE = 4
 NAME_MAPPING = "schema.name-mapping.default"
@@ -53,6 +57,25 @@ class Layout:
     def specs(self) -> dict[int, PartitionSpec]:
         specs = map(PartitionSpec.model_validate_json, self.table.partition_specs_json)
         return {spec.spec_id: spec for spec in specs}
+
+    @cached_property
+    def sort_order(self) -> SortOrder:
+        """The order of new files; unsorted if PyIceberg cannot compute the table's."""
+        order = SortOrder.model_validate_json(self.table.sort_order_json)
+        is_known = all(
+            not isinstance(field.transform, UnknownTransform | VoidTransform)
+            and field.source_id in self.schema.field_ids
+            for field in order.fields
+        )
+        return order if is_known else UNSORTED_SORT_ORDER
+
+    def merges_on_read(self, command: Command) -> bool:
+        """Whether the command deletes rows by position, instead of copying their files."""
+        key = f"write.{command}.mode"
+        mode = self.properties.get(key, "copy-on-write").lower()
+        if mode not in ("copy-on-write", "merge-on-read"):
+            raise InvalidArgumentError(f"{key} is copy-on-write or merge-on-read, not {mode!r}")
+        return mode == "merge-on-read" and self.table.format_version >= 2
 
     @cached_property
     def schema_for_copies(self) -> Schema:

@@ -3,7 +3,7 @@
 PyIceberg's own projection turns a null list of structs into an empty one, which a copy would keep.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pyarrow as pa
@@ -18,6 +18,9 @@ from firn._field_ids import identify
 from firn._layout import Layout, arrow_schema, arrow_type, from_value
 from firn.errors import UnsupportedError
 from firn.v1.files_pb2 import ContentFile
+
+_BATCH_BYTES = 8 << 20
+_MAX_BATCH_ROWS = 1 << 16
 
 
 def open_parquet(stream: InputStream) -> pq.ParquetFile:
@@ -74,8 +77,16 @@ def _identity_values(layout: Layout, file: ContentFile) -> dict[int, Any]:
     }
 
 
-def read(layout: Layout, file: ContentFile, schema: Schema) -> pa.Table:
-    constants, batches = _identity_values(layout, file), []
+def _stored_batches(parquet: pq.ParquetFile, columns: list[str]) -> Iterator[pa.RecordBatch]:
+    """Reads a row group at a time, as Arrow keeps all that one call has fetched."""
+    for number in range(parquet.num_row_groups):
+        group = parquet.metadata.row_group(number)
+        rows = _BATCH_BYTES * group.num_rows // max(group.total_byte_size, 1)
+        yield from parquet.iter_batches(min(max(rows, 1), _MAX_BATCH_ROWS), [number], columns)
+
+
+def batches(layout: Layout, file: ContentFile, schema: Schema) -> Iterator[pa.Table]:
+    constants, wanted = _identity_values(layout, file), arrow_schema(schema)
     with layout.io.new_input(file.path).open() as stream:
         parquet = open_parquet(stream)
         try:
@@ -84,11 +95,9 @@ def read(layout: Layout, file: ContentFile, schema: Schema) -> pa.Table:
             _check_required(schema.as_struct(), stored.as_struct(), constants)
         except Exception as error:  # PyIceberg's exceptions share no base class.
             raise UnsupportedError(f"cannot use {file.path}: {error}") from error
-        names = found.names
         # With no column at all, a batch would lose its length.
-        for batch in parquet.iter_batches(columns=names or parquet.schema_arrow.names[:1]):
+        for batch in _stored_batches(parquet, found.names or parquet.schema_arrow.names[:1]):
             rows = _project(
                 batch.to_struct_array(), stored.as_struct(), schema.as_struct(), constants
             )
-            batches.append(pa.RecordBatch.from_struct_array(rows))
-    return pa.Table.from_batches(batches, arrow_schema(schema))
+            yield pa.Table.from_batches([pa.RecordBatch.from_struct_array(rows)], wanted)

@@ -1,9 +1,8 @@
 """The live rows of one data file."""
 
-import struct
-import zlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import reduce
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,18 +10,16 @@ import pyarrow.parquet as pq
 from pyiceberg.schema import Schema
 from pyroaring import BitMap64
 
-from firn import _projection
-from firn._columns import has_key_in, numbers
+from firn import _projection, _vectors
+from firn._columns import has_key_in, numbers, to_array
 from firn._connection import log
-from firn._layout import LAST_UPDATED, ROW_ID, Layout
+from firn._layout import LAST_UPDATED, ROW_ID, Layout, arrow_schema
 from firn.errors import FirnError, UnsupportedError
 from firn.v1 import files_pb2 as files
 from firn.v1.catalog_pb2 import PlanScanResponse
 from firn.v1.files_pb2 import ContentFile
 
 Task = PlanScanResponse.Task
-
-_VECTOR_MAGIC = b"\xd1\xd3\x39\x64"
 
 
 def columns_with(schema: Schema, field_ids: Iterable[int]) -> Schema:
@@ -40,10 +37,8 @@ def _check_is_parquet(file: ContentFile) -> None:
         raise _unusable(file, "only Parquet can be read")
 
 
-def _warn_of_miscount(file: ContentFile, count: int) -> None:
-    """Only warns, because engines trust a file's rows over its `record_count`."""
-    if count != file.record_count:
-        log.warning("%s has %d rows, but a record_count of %d", file.path, count, file.record_count)
+def _joined(batches: Iterable[pa.Table], schema: Schema) -> pa.Table:
+    return pa.concat_tables([*batches] or [arrow_schema(schema).empty_table()])
 
 
 class Reader:
@@ -52,37 +47,64 @@ class Reader:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self._deletes: dict[str, pa.Table] = {}
+        # By data file, the positions that the reader's own commit deletes.
+        self.own_deletes: dict[str, BitMap64] = {}
+        # Whether a file has had another number of rows than its `record_count`.
+        self.has_seen_miscount = False
 
     def live_rows(self, task: Task, schema: Schema) -> pa.Table:
         """Returns the file's rows that are not deleted. `schema` is a subset of the table's
         columns, and may include the row lineage columns."""
+        return _joined((rows for rows, _ in self.live_batches(task, schema)), schema)
+
+    def live_batches(self, task: Task, schema: Schema) -> Iterator[tuple[pa.Table, pa.Array]]:
+        """Yields the same rows a few megabytes at a time, with their positions in the file."""
         by_key = defaultdict(list)
-        positions = []
         for file in task.delete_files:
             if file.content == files.FILE_CONTENT_EQUALITY_DELETES:
-                by_key[self._key_of(file)].append(file)
-            else:
-                positions.append(self._positions(file, task.data_file.path))
+                key = self._key_of(file)
+                by_key[key].append(self._keys(file, key))
+        deleted_keys = [pa.concat_tables(each) for each in by_key.values()]
+        deleted = self.deleted_positions(task)
+        in_order, first = to_array(deleted), 0
         more = columns_with(self._layout.schema, set().union(*by_key) - set(schema.field_ids))
-        rows = self.all_rows(task.data_file, Schema(*schema.fields, *more.fields))
-        if positions:
-            deleted = pc.is_in(numbers(len(rows)), pa.concat_arrays(positions))
-            rows = rows.filter(pc.invert(deleted))
-        for key, deletes in by_key.items():
-            keys = pa.concat_tables(self._keys(file, key) for file in deletes)
-            rows = rows.filter(pc.invert(has_key_in(rows, keys)))
-        return rows.select([field.name for field in schema.fields])
+        for batch in self._batches(task.data_file, Schema(*schema.fields, *more.fields)):
+            positions = numbers(len(batch), first)
+            before = deleted.rank(first - 1) if first else 0
+            first += len(batch)
+            gone = [has_key_in(batch, keys) for keys in deleted_keys]
+            gone.append(pc.is_in(positions, in_order[before : deleted.rank(max(first - 1, 0))]))
+            is_live = pc.invert(reduce(pc.or_, gone))
+            rows = batch.select([field.name for field in schema.fields])
+            yield rows.filter(is_live), positions.filter(is_live)
 
-    def all_rows(self, file: ContentFile, schema: Schema) -> pa.Table:
+    def deleted_positions(self, task: Task) -> BitMap64:
+        deleted = BitMap64(self.own_deletes.get(task.data_file.path, ()))
+        for file in task.delete_files:
+            if file.content == files.FILE_CONTENT_POSITION_DELETES:
+                deleted |= self._positions(file, task.data_file.path)
+        return deleted
+
+    def _batches(self, file: ContentFile, schema: Schema) -> Iterator[pa.Table]:
         _check_is_parquet(file)
-        rows = _projection.read(self._layout, file, schema)
-        _warn_of_miscount(file, len(rows))
-        if ROW_ID in schema.fields and file.HasField("first_row_id"):
-            ids = numbers(len(rows), file.first_row_id)
-            for field, inherited in ((ROW_ID, ids), (LAST_UPDATED, file.sequence_number)):
-                place = rows.schema.get_field_index(field.name)
-                rows = rows.set_column(place, field.name, pc.coalesce(rows[place], inherited))
-        return rows
+        count = 0
+        for batch in _projection.batches(self._layout, file, schema):
+            rows = batch
+            if ROW_ID in schema.fields and file.HasField("first_row_id"):
+                ids = numbers(len(rows), file.first_row_id + count)
+                for field, inherited in ((ROW_ID, ids), (LAST_UPDATED, file.sequence_number)):
+                    place = rows.schema.get_field_index(field.name)
+                    rows = rows.set_column(place, field.name, pc.coalesce(rows[place], inherited))
+            count += len(rows)
+            yield rows
+        self._check_count(file, count)
+
+    def _check_count(self, file: ContentFile, count: int) -> None:
+        """Only warns, because engines trust a file's rows over its `record_count`."""
+        if count != file.record_count:
+            self.has_seen_miscount = True
+            stated = file.record_count
+            log.warning("%s has %d rows, but a record_count of %d", file.path, count, stated)
 
     def _key_of(self, file: ContentFile) -> frozenset[int]:
         key = frozenset(file.equality_field_ids)
@@ -92,26 +114,28 @@ class Reader:
 
     def _keys(self, file: ContentFile, key: frozenset[int]) -> pa.Table:
         if file.path not in self._deletes:
-            self._deletes[file.path] = self.all_rows(file, columns_with(self._layout.schema, key))
+            schema = columns_with(self._layout.schema, key)
+            self._deletes[file.path] = _joined(self._batches(file, schema), schema)
         return self._deletes[file.path]
 
-    def _positions(self, file: ContentFile, target: str) -> pa.Array:
+    def _positions(self, file: ContentFile, target: str) -> BitMap64:
         if file.format == files.FILE_FORMAT_PUFFIN:
             return self._vector(file)
         _check_is_parquet(file)
         if file.path not in self._deletes:
             with self._layout.io.new_input(file.path).open() as stream:
                 self._deletes[file.path] = pq.ParquetFile(stream).read(["file_path", "pos"])
-            _warn_of_miscount(file, len(self._deletes[file.path]))
+            self._check_count(file, len(self._deletes[file.path]))
         deletes = self._deletes[file.path]
-        return deletes["pos"].filter(pc.equal(deletes["file_path"], target)).combine_chunks()
+        return BitMap64(deletes["pos"].filter(pc.equal(deletes["file_path"], target)).to_pylist())
 
-    def _vector(self, file: ContentFile) -> pa.Array:
+    def _vector(self, file: ContentFile) -> BitMap64:
         with self._layout.io.new_input(file.path).open() as stream:
             stream.seek(file.content_offset)
             blob = stream.read(file.content_size_bytes)
-        body = blob[4:-4]
-        whole = struct.pack(">I", len(body)) + body + struct.pack(">I", zlib.crc32(body))
-        if blob != whole or not body.startswith(_VECTOR_MAGIC):
-            raise FirnError(f"the deletion vector in {file.path} is damaged")
-        return pa.array(BitMap64.deserialize(body[len(_VECTOR_MAGIC) :]), pa.int64())
+        try:
+            positions = _vectors.decode(blob)
+        except ValueError as error:
+            raise FirnError(f"the deletion vector in {file.path} is damaged: {error}") from error
+        self._check_count(file, len(positions))
+        return positions

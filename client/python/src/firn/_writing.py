@@ -1,12 +1,14 @@
-"""Writes rows to Parquet files, by partition."""
+"""Writes a commit's files: rows to Parquet by partition, and position deletes."""
 
 import os
 import uuid
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
 from itertools import takewhile
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlencode
 
 import pyarrow as pa
@@ -22,18 +24,27 @@ from pyiceberg.schema import Schema
 from pyiceberg.table.locations import load_location_provider
 from pyiceberg.transforms import UnknownTransform, VoidTransform
 from pyiceberg.typedef import Record
+from pyiceberg.types import LongType, NestedField, StringType
+from pyroaring import BitMap64
 
-from firn._columns import column_of, keyed, numbers, raw
+from firn._columns import column_of, keyed, numbers, raw, to_array, transformed
 from firn._footers import describe
 from firn._layout import FILES_AT_ONCE, Layout, is_absolute
+from firn._row_bounds import row_bounds
+from firn._sorting import sort
+from firn._vectors import PuffinFile
 from firn.errors import InvalidArgumentError, UnsupportedError
-from firn.v1.files_pb2 import ContentFile
+from firn.v1 import files_pb2 as files
+from firn.v1.files_pb2 import ContentFile, Value
 
 _DEFAULT_TARGET_BYTES = 512 << 20
 _MAX_FOLDER_NAME = 200  # File systems take 255 bytes.
 
+_PATH = NestedField(2147483546, "file_path", StringType(), required=True)
+_POSITION_DELETES = Schema(_PATH, NestedField(2147483545, "pos", LongType(), required=True))
 
-def target_bytes(layout: Layout) -> int:
+
+def _target_bytes(layout: Layout) -> int:
     return int(layout.properties.get("write.target-file-size-bytes", _DEFAULT_TARGET_BYTES))
 
 
@@ -68,10 +79,8 @@ def partitions(layout: Layout, rows: pa.Table) -> Iterator[tuple[PartitionKey | 
         if isinstance(field.transform, VoidTransform):
             values.append(pa.chunked_array([pa.nulls(len(rows), pa.int32())]))
             continue
-        transform = field.transform.pyarrow_transform(schema.find_type(field.source_id))
+        values.append(transformed(rows, schema, field))
         source = column_of(rows, schema, field.source_id)
-        is_binary = source.type == pa.large_binary()  # PyIceberg cannot truncate this type.
-        values.append(transform(source.cast(pa.binary()) if is_binary else source))
         if values[-1].null_count > source.null_count:  # Such as the year of PostgreSQL's infinity.
             raise UnsupportedError(f"a value is too far out for the partition field {field.name}")
     groups = keyed(values, numbers(len(rows))).aggregate([("row", "list")])
@@ -102,39 +111,99 @@ def _sync(location: str, root: str) -> None:
             os.close(descriptor)
 
 
-def write(
-    layout: Layout, rows: pa.Table, schema: Schema, written: list[str], split: bool
-) -> list[ContentFile]:
-    """Writes `rows` as data files. Adds each path to `written` before writing, so that the caller
-    can clean up after a failure. Without `split`, a partition gets one file; with `split`, one for
-    each target size of rows in memory."""
-    places = load_location_provider(layout.table.location, layout.properties)
-    if not is_absolute(places.data_path):
-        raise InvalidArgumentError(
-            f"the table's write.data.path {places.data_path!r} is not an absolute path"
-        )
-    with_ids = schema_to_pyarrow(schema, include_field_ids=True)
-    options = _get_parquet_writer_kwargs(layout.properties) | {
-        "row_group_size": int(layout.properties.get("write.parquet.row-group-limit", 1 << 20)),
-        "store_decimal_as_integer": True,
-    }
+class NewFiles:
+    """Creates the files of one commit. Adds each path to `written` before it writes there, so that
+    the caller can clean up after a failure. Thread-safe."""
 
-    def write_one(key: PartitionKey | None, batches: list[pa.RecordBatch]) -> ContentFile:
-        written.append(path := places.new_data_location(f"{uuid.uuid4()}.parquet", key))
-        output, footers = layout.io.new_output(path), list[pq.FileMetaData]()
-        with output.create(overwrite=True) as stream:
-            some = pa.Table.from_batches(batches).cast(with_ids)
-            pq.write_table(some, stream, metadata_collector=footers, **options)
-        _sync(path, layout.table.location)
-        partition = key.partition if key else Record()
-        return describe(layout, path, len(output), partition, footers[0], schema)
+    def __init__(self, layout: Layout, written: list[str]) -> None:
+        self.layout, self._written = layout, written
 
-    with ThreadPoolExecutor(FILES_AT_ONCE) as pool:
-        pending = [
-            pool.submit(write_one, key, batches)
-            for key, some in partitions(layout, rows)
-            for batches in (
-                bin_pack_arrow_table(some, target_bytes(layout)) if split else [some.to_batches()]
+    @contextmanager
+    def create(self, suffix: str, key: PartitionKey | None = None) -> Iterator[tuple[str, Any]]:
+        """Gives a new file's path and stream. The file is durable once the block has ended."""
+        layout = self.layout
+        places = load_location_provider(layout.table.location, layout.properties)
+        if not is_absolute(places.data_path):
+            raise InvalidArgumentError(
+                f"the table's write.data.path {places.data_path!r} is not an absolute path"
             )
-        ]
-    return [each.result() for each in pending]
+        self._written.append(path := places.new_data_location(f"{uuid.uuid4()}{suffix}", key))
+        with layout.io.new_output(path).create(overwrite=True) as stream:
+            yield path, stream
+        _sync(path, layout.table.location)
+
+    def data(self, rows: pa.Table, schema: Schema, keys: Schema | None) -> list[ContentFile]:
+        """Writes a file for each partition and target size of rows in memory. Each states the
+        bounds of its rows' `keys`."""
+
+        def write_one(key: PartitionKey | None, some: pa.Table) -> ContentFile:
+            with DataFileWriter(self, key, schema) as writer:
+                writer.write(some)
+                file = writer.finish()
+            if keys is not None:
+                file.row_bounds.extend(row_bounds(some, keys))
+            return file
+
+        with ThreadPoolExecutor(FILES_AT_ONCE) as pool:
+            pending = [
+                pool.submit(write_one, key, pa.Table.from_batches(batches))
+                for key, some in partitions(self.layout, sort(self.layout, rows))
+                for batches in bin_pack_arrow_table(some, _target_bytes(self.layout))
+            ]
+        return [each.result() for each in pending]
+
+    def position_deletes(self, data: ContentFile, positions: BitMap64) -> ContentFile:
+        """Writes a deletion vector in format 3, and a Parquet file before that."""
+        file = ContentFile(
+            content=files.FILE_CONTENT_POSITION_DELETES,
+            spec_id=data.spec_id,
+            partition=data.partition,
+            record_count=len(positions),
+            referenced_data_file=data.path,
+        )
+        if self.layout.table.format_version >= 3:
+            puffin = PuffinFile.of(data.path, positions)
+            contents, suffix, file.format = puffin.contents, "puffin", files.FILE_FORMAT_PUFFIN
+            file.content_offset, file.content_size_bytes = puffin.offset, puffin.length
+        else:
+            columns = [pa.repeat(data.path, len(positions)), to_array(positions)]
+            sink = pa.BufferOutputStream()
+            pq.write_table(pa.table(columns, schema=schema_to_pyarrow(_POSITION_DELETES)), sink)
+            contents, suffix = sink.getvalue().to_pybytes(), "parquet"
+            # Readers that do not know `referenced_data_file` go by these bounds.
+            path = Value(string_value=data.path)
+            file.columns.add(field_id=_PATH.field_id, lower_bound=path, upper_bound=path)
+        with self.create(f"-deletes.{suffix}") as (file.path, stream):
+            stream.write(contents)
+        file.size_bytes = len(contents)
+        return file
+
+
+class DataFileWriter(ExitStack):
+    """Writes rows of one partition to a new file, in the table's sort order if they come so."""
+
+    def __init__(self, new: NewFiles, key: PartitionKey | None, schema: Schema) -> None:
+        super().__init__()
+        self._layout, self._key, self._schema = new.layout, key, schema
+        self._with_ids = schema_to_pyarrow(schema, include_field_ids=True)
+        self._footers = list[pq.FileMetaData]()
+        self._path, stream = self.enter_context(new.create(".parquet", key))
+        options = _get_parquet_writer_kwargs(self._layout.properties) | {
+            "metadata_collector": self._footers,
+            "store_decimal_as_integer": True,
+        }
+        self._parquet = self.enter_context(pq.ParquetWriter(stream, self._with_ids, **options))
+
+    def write(self, rows: pa.Table) -> None:
+        """Each call starts a row group."""
+        limit = int(self._layout.properties.get("write.parquet.row-group-limit", 1 << 20))
+        self._parquet.write_table(rows.cast(self._with_ids), limit)
+
+    def finish(self) -> ContentFile:
+        self.close()
+        size = len(self._layout.io.new_input(self._path))
+        partition = self._key.partition if self._key else Record()
+        file = describe(self._layout, self._path, size, partition, self._footers[0], self._schema)
+        if self._layout.sort_order.fields:
+            file.sort_order_id = self._layout.sort_order.order_id
+        return file

@@ -1,47 +1,26 @@
 """A table, each of whose methods is one commit."""
 
-import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
-from functools import partial
-from typing import TypeVar
 
 import pyarrow as pa
 from pyiceberg.schema import Schema
 
-from firn import _compaction
-from firn._connection import log
+from firn._compaction import Progress, ProgressLog, compact_all
 from firn._definitions import to_iceberg
 from firn._draft import Draft, Isolation, Result
-from firn._filters import Filter, Where, all_of
+from firn._filters import Filter, Where
 from firn._handle import Handle
 from firn._layout import arrow_schema
 from firn._names import show
-from firn._writing import target_bytes
-from firn.errors import ConflictError, InvalidArgumentError, OutcomeUnknownError, must_stop
+from firn.errors import InvalidArgumentError, OutcomeUnknownError, must_stop
 from firn.options import File
 from firn.transaction import EVERYTHING, Transaction
-from firn.v1.catalog_pb2 import PastVersion, TableUpdate
+from firn.v1.catalog_pb2 import PastVersion, PlanCompactionRequest, TableUpdate
 from firn.v1.commit_pb2 import CommitInfo, Conflict, StreamBatch
-from firn.v1.files_pb2 import Predicate
 
 Labels = Mapping[str, str] | None
 Work = Callable[[Transaction], object]
-T = TypeVar("T")
-
-
-def _replanning(handle: Handle, attempt: Callable[[], T]) -> T:
-    backoff, count = handle.session.replan, 0
-    while True:
-        try:
-            return attempt()
-        except ConflictError as conflict:
-            if not conflict.can_replan or (count := count + 1) >= backoff.attempts:
-                raise
-            delay = backoff.delay_after(count)
-            log.info("%s: planning again in %.2f s: %s", show(handle.name), delay, conflict)
-            time.sleep(delay)
 
 
 def _past(version: int | None, at: datetime | None) -> PastVersion:
@@ -133,26 +112,23 @@ class Table:
                 work(transaction)
             return transaction.result
 
-        return _replanning(self._handle, attempt)
+        return self._handle.replanning(attempt)
 
     def stream(self, app_id: str) -> "Stream":
         return Stream(self._handle, app_id)
 
-    def compact(self, where: Where = EVERYTHING, *, target_size: int | None = None) -> list[Result]:
-        """Merges small files, and applies deletes, with a commit for each partition. It holds the
-        rows of about `target_size` bytes of files in memory; by default the table's target."""
-        layout = self._handle.layout()
-        target, wanted = target_size or target_bytes(layout), Filter.of(where, layout.schema)
-        found = defaultdict(list)
-        for task in self._handle.plan(wanted.predicate, layout.table.version.version):
-            found[_compaction.partition_of(task.data_file)].append(task)
-        results = []
-        for partition, tasks in found.items():
-            if any(_compaction.groups(tasks, target)):
-                near = all_of([wanted.predicate, _compaction.around(layout, tasks[0].data_file)])
-                attempt = partial(self._compact, partition, near, target)
-                results.append(_replanning(self._handle, attempt))
-        return [result for result in results if result.committed]
+    def compact(
+        self,
+        where: Where = EVERYTHING,
+        *,
+        target_size: int | None = None,
+        progress: Callable[[Progress], object] | None = None,
+    ) -> list[Result]:
+        """Merges small files into files of about `target_size` bytes, by default the table's target.
+        Applies deletes, and drops those that reach nothing. Each partition is one commit."""
+        wanted = Filter.of(where, self._handle.layout().schema).predicate
+        request = PlanCompactionRequest(predicate=wanted, target_size_bytes=target_size, eager=True)
+        return [*compact_all(self._handle, request, progress or ProgressLog())]
 
     def add_columns(self, columns: pa.Schema | Mapping[str, pa.DataType]) -> None:
         """Adds optional columns. Writers whose rows lack them keep working."""
@@ -168,7 +144,7 @@ class Table:
             update = TableUpdate(set_schema_json=schema.model_dump_json())
             self._handle.update(layout.table.version, [update])
 
-        _replanning(self._handle, attempt)
+        self._handle.replanning(attempt)
 
     def restore(self, *, version: int | None = None, time: datetime | None = None) -> int:
         """Brings back the rows of a version in history, or of the last one at `time`, as a new
@@ -186,15 +162,6 @@ class Table:
         if version is not None and version < 1:
             raise InvalidArgumentError(f"versions start at 1, not {version}")
         return Transaction(Draft(self._handle, self._handle.layout(version)), {})
-
-    def _compact(self, partition: _compaction.Partition, near: Predicate, target: int) -> Result:
-        draft = Draft(self._handle, self._handle.layout())
-        with Transaction(draft, {}) as transaction:
-            tasks = draft.tasks(near)
-            own = [task for task in tasks if _compaction.partition_of(task.data_file) == partition]
-            for group in _compaction.groups(own, target):
-                _compaction.merge(draft, group)
-        return transaction.result
 
 
 class Stream:
@@ -237,7 +204,7 @@ class Stream:
             self._in_doubt = None
             return transaction.result
 
-        return _replanning(self._handle, attempt)
+        return self._handle.replanning(attempt)
 
     def _catch_up(self) -> None:
         newest = self._handle.last_batch(self._app_id)

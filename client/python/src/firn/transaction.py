@@ -1,6 +1,6 @@
 """Several reads and changes of one table, as one commit."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from os import PathLike
@@ -17,8 +17,9 @@ from firn._casts import conform
 from firn._columns import has_key_in, keyed, numbers
 from firn._draft import Draft, Result
 from firn._filters import Filter, Where
-from firn._layout import FILES_AT_ONCE, arrow_schema
+from firn._layout import FILES_AT_ONCE, Command, arrow_schema
 from firn._reading import Task, columns_with
+from firn._row_bounds import row_bounds
 from firn.errors import InvalidArgumentError
 from firn.options import File
 from firn.v1.commit_pb2 import StreamBatch
@@ -26,6 +27,10 @@ from firn.v1.files_pb2 import Predicate
 
 EVERYTHING = AlwaysTrue()
 _NOT_BEGUN = "it needs a `with` block, or nothing would commit it"
+
+
+def _as_one(values: pa.Array | pa.ChunkedArray) -> pa.Array:
+    return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
 
 
 class Transaction:
@@ -104,18 +109,19 @@ class Transaction:
             self._draft.adopt(found)
 
     def delete(self, where: Where) -> None:
-        """Deletes the matching rows, by rewriting the files that hold them."""
+        """Deletes the matching rows, in the way that `write.delete.mode` says."""
         chosen = Filter.of(where, self._schema)
         with self._changing():
-            self._remove(chosen.predicate, chosen.field_ids, chosen.matches)
+            self._remove("delete", chosen.predicate, chosen.field_ids, chosen.matches)
 
     def overwrite(self, rows: pa.Table, where: Where = EVERYTHING) -> None:
         """Replaces the matching rows. The new ones must match too, or a rerun would double them."""
         rows, chosen = conform(rows, self._schema), Filter.of(where, self._schema)
         if strays := len(rows) - len(rows.filter(chosen.matches(rows))):
             raise InvalidArgumentError(f"{strays} of the new rows do not match {str(where)!r}")
-        self.delete(where)
-        self.append(rows)
+        with self._changing():
+            self._remove("update", chosen.predicate, chosen.field_ids, chosen.matches)
+            self._draft.write(rows, self._schema, self._telling(chosen.field_ids))
 
     def upsert(self, rows: pa.Table, keys: Sequence[str] | str | None = None) -> None:
         """Inserts each row, replacing any rows with the same `keys`: by default the identifier
@@ -127,8 +133,8 @@ class Transaction:
         with self._changing():
             self._draft.isolation = self._draft.isolation or "serializable"
             predicate = _filters.all_of(_filters.covering(f, given[f.name]) for f in key.fields)
-            self._remove(predicate, key.field_ids, lambda old: has_key_in(old, given))
-            self._draft.write(rows, self._schema)
+            self._remove("merge", predicate, key.field_ids, lambda old: has_key_in(old, given))
+            self._draft.write(rows, self._schema, key)
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
@@ -140,24 +146,40 @@ class Transaction:
         yield
         self._why_closed = ""
 
+    def _telling(self, field_ids: Iterable[int]) -> Schema:
+        """The columns of a filter, and those by which other jobs are likely to find the rows."""
+        return columns_with(self._schema, {*field_ids, *self._schema.identifier_field_ids})
+
     def _remove(
         self,
+        command: Command,
         predicate: Predicate,
-        field_ids: Iterable[int],
+        field_ids: Collection[int],
         matches: Callable[[pa.Table], pa.ChunkedArray],
     ) -> None:
         draft, whole = self._draft, self._draft.layout.schema_for_copies
-        telling = columns_with(self._schema, field_ids)
+        merges_on_read, telling = draft.layout.merges_on_read(command), self._telling(field_ids)
         for task in draft.tasks(predicate):
-            if not telling.fields:  # The filter is a constant.
+            if not field_ids:  # The filter is a constant.
                 if predicate.constant:
                     draft.remove(task)
                 continue
-            hits = matches(draft.reader.live_rows(task, telling))
-            if not pc.any(hits).as_py():
+            found, places, live = [], [], 0
+            for rows, positions in draft.reader.live_batches(task, telling):
+                hits = _as_one(matches(rows))
+                found.append(rows.filter(hits))
+                places.append(positions.filter(hits))
+                live += len(rows)
+            if not (count := sum(map(len, places))):
                 continue
-            if not pc.all(hits).as_py():
-                draft.write(draft.reader.live_rows(task, whole).filter(pc.invert(hits)), whole)
+            # An upsert keeps even an emptied file: its removal would count for all of its keys.
+            if merges_on_read and not draft.is_own(task) and (count < live or command == "merge"):
+                bounds = row_bounds(pa.concat_tables(found), telling)
+                draft.delete_rows(task, pa.concat_arrays(places), bounds)
+                continue
+            if count < live:
+                rows = draft.reader.live_rows(task, whole)
+                draft.write(rows.filter(pc.invert(matches(rows))), whole)
             draft.remove(task)
 
     def _columns(self, names: Sequence[str] | None) -> Schema:

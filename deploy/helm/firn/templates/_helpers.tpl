@@ -38,7 +38,7 @@ labels:
 {{ .Values.auth.secret | default (print (include "firn.name" .) "-access") }}
 {{- end }}
 
-{{/* What the pods of the server and of the load test share. */}}
+{{/* What all pods share. */}}
 {{- define "firn.podBasics" -}}
 # The links to a Service named firn are FIRN_* variables, which is how Firn takes its settings.
 enableServiceLinks: false
@@ -53,12 +53,16 @@ imagePullSecrets:
 {{- end }}
 {{- end }}
 
+{{/* Takes the context, and the image's repository. */}}
 {{- define "firn.containerBasics" -}}
-image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+{{- $repository := last . -}}
+{{- with first . -}}
+image: "{{ $repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 terminationMessagePolicy: FallbackToLogsOnError
 securityContext:
   {{- toYaml .Values.securityContext | nindent 2 }}
+{{- end }}
 {{- end }}
 
 {{/* Helm reads numbers as floats, and would print a million as 1e+06. */}}
@@ -79,4 +83,49 @@ securityContext:
       - key: {{ . }}
         path: {{ . }}
       {{- end }}
+{{- end }}
+
+{{/* How a client in the cluster reaches the server: its variables, mounts and volumes. */}}
+{{- define "firn.clientEnv" -}}
+- name: FIRN_SERVER
+  value: {{ include "firn.name" . }}-headless.{{ .Release.Namespace }}.svc:8180
+{{- with .Values.tls }}
+{{- if and .secret .caKey }}
+- name: FIRN_TLS_CA
+  value: /etc/firn/ca/{{ .caKey }}
+{{- else if .secret }}
+- name: FIRN_TLS
+  value: "true"
+{{- end }}
+{{- if .clientSecret }}
+- name: FIRN_CLIENT_CERT
+  value: /etc/firn/client/tls.crt
+- name: FIRN_CLIENT_KEY
+  value: /etc/firn/client/tls.key
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "firn.clientMounts" -}}
+{{- with .Values.tls }}
+{{- if and .secret .caKey }}
+- name: ca
+  mountPath: /etc/firn/ca
+{{- end }}
+{{- if .clientSecret }}
+- name: client
+  mountPath: /etc/firn/client
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "firn.clientVolumes" -}}
+{{- with .Values.tls }}
+{{- if and .secret .caKey }}
+{{ include "firn.secretVolume" (list "ca" .secret .caKey) }}
+{{- end }}
+{{- with .clientSecret }}
+{{ include "firn.secretVolume" (list "client" . "tls.crt" "tls.key") }}
+{{- end }}
+{{- end }}
 {{- end }}

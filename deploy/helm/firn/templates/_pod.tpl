@@ -74,7 +74,7 @@ spec:
   {{- end }}
   containers:
     - name: server
-      {{- include "firn.containerBasics" $ | nindent 6 }}
+      {{- include "firn.containerBasics" (list $ .image.repository) | nindent 6 }}
       env:
         # Not a flag, so that `kubectl exec POD -- firn-server restore` has the same settings.
         - name: FIRN_CONFIG

@@ -38,8 +38,17 @@
 {{- if and .tls.clientSecret (not .tls.clientCaSecret) }}
   {{- fail "tls.clientSecret needs tls.clientCaSecret, or the server asks for no certificate" }}
 {{- end }}
-{{- if and .tls.clientCaSecret (not .tls.clientSecret) (or .loadTest.enabled .monitoring.serviceMonitor.enabled) }}
-  {{- fail "with tls.clientCaSecret, the load test and Prometheus need a certificate: set tls.clientSecret" }}
+{{- if and .tls.clientCaSecret (not .tls.clientSecret) (or .loadTest.enabled .compactor.enabled .monitoring.serviceMonitor.enabled) }}
+  {{- fail "with tls.clientCaSecret, the load test, the compactor and Prometheus need a certificate: set tls.clientSecret" }}
+{{- end }}
+
+{{- if .compactor.enabled }}
+  {{- if not (or .warehouse.url .warehouse.claim) }}
+    {{- fail "the compactor cannot reach tables on the server's own volume: set warehouse.url or warehouse.claim" }}
+  {{- end }}
+  {{- if and .auth.enabled (not .compactor.tokenSecret) }}
+    {{- fail "set compactor.tokenSecret to a Secret that holds the compactor's token" }}
+  {{- end }}
 {{- end }}
 
 {{- $instead := dict "store" "store" "data-dir" "store" "warehouse" "warehouse"
