@@ -27,7 +27,7 @@ firn_executable(ceiling SOURCES bench/ceiling.cc
   PRIVATE firn_allocator firn_bench firn_proto_grpc firn_rocksdb)
 
 # Other builds only compile the fuzzers, so that they keep working and are linted.
-foreach(name avro metadata predicates routes)
+foreach(name avro metadata predicates routes vectors)
   if(CMAKE_CXX_FLAGS MATCHES "fuzzer")
     firn_executable(fuzz-${name} SOURCES fuzz/${name}.cc PRIVATE -fsanitize=fuzzer)
   else()

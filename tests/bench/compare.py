@@ -8,19 +8,28 @@ from functools import partial
 
 from chart import chart
 from suites import SUITES
-from targets import ENGINE_TARGETS, PUBLISHING_TARGETS, TARGETS, stock_table, targets_table
+from targets import (
+    ENGINE_TARGETS,
+    PUBLISHING_TARGETS,
+    ROW_TARGETS,
+    TARGETS,
+    stock_table,
+    targets_table,
+)
 
 from contract import ROOT
 
 RESULTS = ROOT / "build" / "bench.json"
 DOCS = ROOT / "docs"
 PUBLISHING_SUITES = ("mixed", "upserts", "poller")
-OWN_TABLE_SUITES = {"engines", "stock", *PUBLISHING_SUITES}
+ROW_SUITES = ("moves", "upserters", "cdc")
+OWN_TABLE_SUITES = {"engines", "stock", *PUBLISHING_SUITES, *ROW_SUITES}
 # The tables of docs/performance.md, by their marks, with the suites that each needs.
 TABLES = {
     "targets": (SUITES.keys() - OWN_TABLE_SUITES, partial(targets_table, TARGETS)),
     "engines": (["engines"], partial(targets_table, ENGINE_TARGETS)),
     "publishing": (PUBLISHING_SUITES, partial(targets_table, PUBLISHING_TARGETS)),
+    "rows": (ROW_SUITES, partial(targets_table, ROW_TARGETS)),
     "stock": (["stock"], stock_table),
 }
 
@@ -47,6 +56,8 @@ def parse():
     add("--soak-minutes", type=positive(int), default=10, help="its length")
     add("--mixed-rounds", type=positive(int), default=3, help="of the suite `mixed`")
     add("--mixed-minutes", type=positive(float), default=5, help="the length of each of its runs")
+    add("--upserter-minutes", type=positive(float), default=5, help="of the suite `upserters`")
+    add("--cdc-minutes", type=positive(float), default=60, help="of the suite `cdc`")
     add("--write-docs", action="store_true", help="the tables whose suites have had a full run")
     options, usual = parser.parse_args(), parser.parse_args([])
     lengths = vars(usual).keys() - {"suites", "write_docs"}
@@ -78,16 +89,20 @@ def write_docs(results):
         (DOCS / "commit-rate.svg").write_text(chart(by_round(results, ["commits"])))
 
 
+def saved():
+    return json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+
+
 def main():
     options = parse()
-    results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+    results = saved()
     for suite in options.suites:
         results[suite] = []
         for figures in SUITES[suite](options):
             results[suite].append(figures)
             print(f"{suite}: round {len(results[suite])} is done", file=sys.stderr)
         if options.is_full:
-            RESULTS.write_text(json.dumps(results, indent=1))
+            RESULTS.write_text(json.dumps(saved() | {suite: results[suite]}, indent=1))
     figures = by_round(results, options.suites)
     tables = [make_table(figures) for _, make_table in TABLES.values()]
     print("\n".join(filter(None, tables)), end="")

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 import rigs
 from publishing import mixed, poller, upserts
+from rows import cdc, moves, upserters
 
 from java import PLUGIN, Driver
 from s3 import Minio, S3Proxy
@@ -222,7 +223,7 @@ SUITES = {
     suite.__name__: suite
     for suites in (
         (commits, tables, rest, files, behind, catalog, s3, replicas, soak, stock),
-        (engines, mixed, upserts, poller),
+        (engines, mixed, upserts, poller, moves, upserters, cdc),
     )
     for suite in suites
 }

@@ -155,6 +155,23 @@ PUBLISHING_TARGETS = [
     ("The same: metadata written", "poller bytes", None, " MB/s", le, 4),
 ]
 
+ROW_TARGETS = [
+    ("A rewrite moves a million earlier deletes", "moved by a rewrite", None, " ms", le, 400),
+    ("A million deletes follow an earlier rewrite", "moved after a rewrite", None, " ms", le, 400),
+    ("8 Python upserters of one file, for five minutes", "upserters rate", None, "/s", None, None),
+    ("The same: compactions beside them", "upserters compactions", None, "", None, None),
+    ("The same: refusals", "upserters refusals", None, "", le, 0),
+    *(
+        (name, f"cdc {figure} last", f"cdc {figure} first", "", le, 1.25)
+        for name, figure in (
+            ("An hour of upserts: data files in its last third, against its first", "files"),
+            ("The same: delete files", "deletes"),
+            ("The same: a scan, in scans of an unchanging table", "scan"),
+        )
+    ),
+    ("The same: refusals", "cdc refusals", None, "", le, 0),
+]
+
 
 def shown(number):
     return f"{number:,.0f}" if number >= 100 or number == int(number) else f"{number:#.3g}"

@@ -7,8 +7,9 @@ import subprocess
 
 import fastavro
 import pytest
+from pyroaring import BitMap64
 
-from contract import BIN
+from contract import BIN, pb
 from rest import RestTable, action, ok, require, set_properties, set_ref, struct, view_version
 from tables import Table, both, change, equality_delete, local, vector, where
 
@@ -53,6 +54,15 @@ def predicates(_):
     yield both(where("id", "IN", 1, 2), where("region", "STARTS_WITH", "e")).SerializeToString()
     yield b"total between 1.5 and 9 or not (region like 'a%' and s.day >= '2024-05-31')"
     yield b"seen < '2024-05-31T09:30:00.5' and blob in ('00ff') and score is not null"
+
+
+def vectors(_):
+    for positions in ([], [1, 70_000], range(0, 10_000, 2), range(300_000)):
+        bitmap = BitMap64(positions)
+        bitmap.run_optimize()
+        yield bitmap.serialize()
+    output = {"run_inputs": [0, 1], "run_positions": [3, 0], "run_lengths": [2, 5]}
+    yield pb.RowMap(inputs=["a", "b"], outputs=[output]).SerializeToString()
 
 
 def routes(server):
@@ -104,7 +114,7 @@ def routes(server):
 
 
 @pytest.mark.timeout(SECONDS + 300)
-@pytest.mark.parametrize("seeds", [avro, metadata, predicates, routes])
+@pytest.mark.parametrize("seeds", [avro, metadata, predicates, routes, vectors])
 def test_fuzzer(server, tmp_path, seeds):
     corpus = tmp_path / "corpus"
     corpus.mkdir()

@@ -17,3 +17,14 @@ def orphans(raw):
     """The Parquet files that no version of the table has had."""
     known = {local(path) for c in raw.history() for path in raw.files(version=c.version)}
     return set(local(raw.get(omit_pointer=True).location).rglob("*.parquet")) - known
+
+
+MERGE_ON_READ = {
+    f"write.{command}.mode": "merge-on-read" for command in ("delete", "update", "merge")
+}
+
+
+def compact_around(table, interfere):
+    """Compacts the table, and calls `interfere` once the compaction has been planned."""
+    calls = iter([interfere])
+    return table.compact(progress=lambda _: next(calls, lambda: None)())

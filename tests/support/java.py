@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import subprocess
+import tempfile
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -15,6 +16,8 @@ CLIENT = ROOT / "client" / "java"
 PLUGIN = "firn.iceberg.FirnCatalog"
 STOCK = "org.apache.iceberg.rest.RESTCatalog"
 BUILD = ROOT / "build" / "java"
+# For JVMs that share two cores with a server.
+FRUGAL = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"]
 CACHE = Path(os.environ.get("FIRN_CACHE", Path.home() / ".cache" / "firn"))
 
 
@@ -58,11 +61,16 @@ def junit(name, server, folder, catalog=STOCK):
 
 
 @functools.cache
-def _compile():
-    """Returns the class path."""
-    listing = BUILD / "classpath"
-    maven("test-compile", "dependency:build-classpath", f"-Dmdep.outputFile={listing}")
-    return f"{BUILD / 'test-classes'}:{listing.read_text()}:{plugin_jar()}"
+def dependencies(project, *options):
+    """Compiles a Maven project with its tests, and returns the jars that it depends on."""
+    with tempfile.NamedTemporaryFile("r") as listing:
+        goals = "test-compile", "dependency:build-classpath", f"-Dmdep.outputFile={listing.name}"
+        maven(*goals, *options, project=project)
+        return [Path(jar) for jar in Path(listing.name).read_text().split(":")]
+
+
+def class_path(*entries):
+    return os.pathsep.join(map(str, entries))
 
 
 class Driver:
@@ -75,7 +83,10 @@ class Driver:
     ):
         parts = ("api", "core") if release else ()
         older = [download("org.apache.iceberg", f"iceberg-{part}", release) for part in parts]
-        options = ["-cp", ":".join([*map(str, older), _compile()])]
+        options = [
+            "-cp",
+            class_path(*older, BUILD / "test-classes", *dependencies(PROJECT), plugin_jar()),
+        ]
         options += [f"-Dfirn.uri={uri}", f"-Dfirn.catalog={catalog}"]
         options += [f"-Dcatalog.{key}={value}" for key, value in (properties or {}).items()]
         command = ["java", *jvm_flags, *options, f"firn.{main}"]

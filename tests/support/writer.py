@@ -96,6 +96,10 @@ class Writer:
         self.table.commit(change("overwrite" if insert else "delete", files, where=FALSE))
 
     def delete_by_position(self, region, ids, naming=True):
+        self.plan_delete(region, ids, naming)()
+
+    def plan_delete(self, region, ids, naming=True):
+        """Returns the function that commits it, with any other fields of the change."""
         base, here, tasks = self._scan(region)
         hits = [(task, {at for at, row in self._live(task) if row["id"] in ids}) for task in tasks]
         hits = [(task, positions) for task, positions in hits if positions]
@@ -109,7 +113,9 @@ class Writer:
                 add.append(
                     self.write(region, rows, content=POSITIONS, referenced_data_file=path * naming)
                 )
-        self.table.commit(change("delete", add, remove, where=here), base)
+        return lambda **more: self.table.commit(
+            change("delete", add, remove, where=here, **more), base
+        )
 
     def _write_vectors(self, region, hits):
         """All in one Puffin file. Each takes in its data file's older position deletes."""
@@ -150,8 +156,18 @@ class Writer:
         ]
         return add, [pb.FileRef(path=f.path, content_offset=f.content_offset) for f in older]
 
+    def plan_copy(self, region, ids):
+        """Like plan_delete, by copy-on-write."""
+        base, here, tasks = self._scan(region)
+        hits = [task for task in tasks if any(row["id"] in ids for _, row in self._live(task))]
+        kept = [row for task in hits for _, row in self._live(task) if row["id"] not in ids]
+        add, remove = [self.write(region, kept)], [task.data_file.path for task in hits]
+        return lambda **more: self.table.commit(
+            change("overwrite", add, remove, where=here, **more), base
+        )
+
     def plan_compaction(self, region):
-        """Returns the function that commits it."""
+        """Returns the function that commits it. It has no map, and leaves delete files behind."""
         base, _, tasks = self._scan(region)
         merged = self.write(region, [row for task in tasks for _, row in self._live(task)])
         rewrite = change("rewrite", [merged], [task.data_file.path for task in tasks])

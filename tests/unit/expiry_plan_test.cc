@@ -1,5 +1,5 @@
 // The retention policy of Iceberg's spec, and Firn's cap. Snapshot n was made on day n.
-#include "server/catalog/publisher/expiry_plan.h"
+#include "server/catalog/expiry/expiry_plan.h"
 
 #include "tests/support/testing.h"
 

@@ -7,8 +7,7 @@ import pytest
 
 import firn
 from contract import pb
-from firn import _compaction
-from frames import frame, ids, orphans
+from frames import compact_around, frame, ids, orphans
 from tables import at_once
 
 
@@ -69,20 +68,17 @@ def test_counters_that_race_lose_no_increment(create, connect):
     assert ids(connect().table(name)) == [20]
 
 
-def test_a_compaction_does_not_bring_back_a_deleted_row(orders, rival, raw, monkeypatch):
+def test_a_compaction_does_not_bring_back_a_deleted_row(orders, rival, raw):
     orders.append(frame("eu", 6))
-    merge = overtaken(_compaction.merge, lambda: rival.delete("id = 2"))
-    monkeypatch.setattr(_compaction, "merge", merge)
-    assert len(orders.compact()) == 1
+    assert len(compact_around(orders, lambda: rival.delete("id = 2"))) == 1
     assert (ids(orders), len(raw.files()), orphans(raw)) == ([1, 3, 4, 5, 6], 2, set())
 
 
-def test_that_compaction_is_told_to_replan(orders, rival, connect, raw, monkeypatch):
+def test_that_compaction_is_told_to_replan(orders, rival, connect, raw):
     orders.append(frame("eu", 6))
-    merge = overtaken(_compaction.merge, lambda: rival.delete("id = 2"))
-    monkeypatch.setattr(_compaction, "merge", merge)
+    impatient = connect(replan=firn.Backoff(attempts=1)).table(orders.name)
     with pytest.raises(firn.ConcurrentDeleteDeleteError) as lost:
-        connect(replan=firn.Backoff(attempts=1)).table(orders.name).compact()
+        compact_around(impatient, lambda: rival.delete("id = 2"))
     assert (lost.value.can_replan, orphans(raw)) == (True, set())
 
 

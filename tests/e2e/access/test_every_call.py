@@ -22,7 +22,9 @@ RPCS = {
     "reader": "GetNamespace ListNamespaces GetTable ListTables PlanScan ListHistory GetCommit "
     "GetStream WatchTable GetConflict CheckTable ExplainConflict ListConflicts ListWriters "
     "ExplainRead DiffTable DiagnoseTable FindOrphans ListDroppedTables",
-    "writer": "CreateTable UpdateTable RestoreTable TagVersion SwapPointer Commit CommitTables",
+    "writer": "CreateTable UpdateTable RestoreTable TagVersion SwapPointer Commit CommitTables "
+    "PlanCompaction UpdateCompactionClaim",
+    "stranger": "ListTablesToCompact",  # It lists only what the caller may write.
     "root": "CreateNamespace UpdateNamespace DropNamespace RegisterTable RenameTable DropTable "
     "Backup UndropTable ConfirmRestore",
 }
@@ -87,6 +89,12 @@ def test_a_listing_of_all_conflicts_has_only_those_in_sight(server, table):
     request_for(SERVICE.methods[0], table)
     assert acting_as("reader", server).call("ListConflicts").conflicts
     assert not acting_as("stranger", server).call("ListConflicts").conflicts
+
+
+def test_a_listing_of_tables_to_compact_has_only_those_that_the_caller_may_write(server, table):
+    table.update({"set_property": {"key": "firn.compact.enabled", "value": "true"}})
+    listed = {n: len(acting_as(n, server).call("ListTablesToCompact").tables) for n in LADDER}
+    assert listed == {"stranger": 0, "reader": 0, "writer": 1, "root": 1}
 
 
 def needed_for(method, path):

@@ -1,13 +1,11 @@
 """Takes a streaming engine through a killed job and a killed server, beside another writer."""
 
-import functools
 import subprocess
 import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from contract import ROOT
-from java import Driver, maven
+from java import FRUGAL, Driver, class_path, dependencies
 from monitoring import scrape
 from tables import append, fresh_name, verdict
 from waiting import eventually, repeating
@@ -15,25 +13,24 @@ from writer import Writer
 
 STREAM = "stream"  # The engine's name in a table's history.
 COLUMNS = [("id", "long", True), ("region", "string", True), ("n", "long")]
-FRUGAL = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Xmx1g"]
 OUTAGE_SECONDS = 3  # Several of the engine's commit intervals.
 
 
-@functools.cache
 def jars(name):
     """Builds the Maven project in the folder `name`, and returns the jars that it depends on."""
-    listing = ROOT / "build" / name / "classpath"
-    goals = "test-compile", "dependency:build-classpath", f"-Dmdep.outputFile={listing}"
-    maven(*goals, project=Path(__file__).parent / name)
-    return [Path(jar) for jar in listing.read_text().split(":")]
+    return dependencies(Path(__file__).parent / name)
 
 
 class Jvm:
     """A Java program, which gets SIGKILL at the end of its `with` block."""
 
-    def __init__(self, log, class_path, *arguments):
-        options = [*FRUGAL, f"-Djava.io.tmpdir={log.parent}"]  # A killed JVM does not tidy up.
-        command = ["java", *options, "-cp", ":".join(map(str, class_path)), *arguments]
+    def __init__(self, log, entries, *arguments):
+        options = [
+            *FRUGAL,
+            "-Xmx1g",
+            f"-Djava.io.tmpdir={log.parent}",
+        ]  # A killed JVM does not tidy up.
+        command = ["java", *options, "-cp", class_path(*entries), *arguments]
         self.log = log
         print("The log is in", log)
         with log.open("a") as output:

@@ -1,6 +1,5 @@
 """Spark 3.5 and 4.1 from the Maven project in spark/, with or without Firn's jar."""
 
-import functools
 import json
 import os
 import re
@@ -9,9 +8,10 @@ import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 
 from contract import ROOT
-from java import PLUGIN, maven, plugin_jar
+from java import FRUGAL, PLUGIN, class_path, dependencies, plugin_jar
 from lake import rows
 from tables import fresh_name
 from waiting import eventually
@@ -19,7 +19,7 @@ from waiting import eventually
 LINES = ["3.5", "4.1"]
 OPENED = "java.lang java.lang.invoke java.net java.nio java.util sun.nio.ch sun.util.calendar"
 JVM_FLAGS = [
-    *("-Xmx1g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:ReservedCodeCacheSize=200m"),
+    *(*FRUGAL, "-Xmx1g", "-XX:ReservedCodeCacheSize=200m"),
     *(f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in OPENED.split()),
 ]
 SETTINGS = {
@@ -42,23 +42,15 @@ class SparkError(Exception):
         return found[1]
 
 
-@functools.cache
-def _compile(line):
-    """Returns the class path."""
-    build = ROOT / "build" / f"spark-{line}"
-    goals = ["test-compile", "dependency:build-classpath", f"-Dmdep.outputFile={build}/classpath"]
-    maven(f"-P{line}", *goals, project=ROOT / "tests" / "interop" / "engines" / "spark")
-    return f"{build}/test-classes:{(build / 'classpath').read_text()}"
-
-
 class Spark:
     """SparkDriver.java: one JVM for many jobs. It logs to spark.log in its `folder`."""
 
     def __init__(self, line, with_jar, folder):
         self.line, self.with_jar, self.folder = line, with_jar, folder
-        self._class_path = _compile(line)
-        if with_jar:  # A copy, as a build would overwrite the jar under the running JVM.
-            self._class_path += f":{shutil.copy(plugin_jar(), folder)}"
+        jars = dependencies(Path(__file__).parent / "spark", f"-P{line}")
+        # A copy, as a build would overwrite the jar under the running JVM.
+        own = [shutil.copy(plugin_jar(), folder)] if with_jar else []
+        self._class_path = class_path(ROOT / f"build/spark-{line}/test-classes", *jars, *own)
         self.start()
 
     def start(self):

@@ -1,7 +1,6 @@
 """Firn's catalog plug-in, under Iceberg's Java library. tests/interop/engines has real engines."""
 
 import json
-import os
 import re
 import subprocess
 import zipfile
@@ -11,7 +10,7 @@ import pytest
 from access import acting_as, certificate, token_of, write_access_file
 from contract import ROOT, pb
 from grpc_proxy import CommitProxy
-from java import CLIENT, PLUGIN, Driver, maven, plugin_jar
+from java import CLIENT, PLUGIN, Driver, class_path, dependencies, plugin_jar
 from loopback import Mock, free_port
 from pairs import File, Write
 from stock import first_ids, java_appenders
@@ -295,9 +294,7 @@ def test_the_plain_clients_example_in_the_docs(server, tmp_path):
     table = Table(server).create(partition=())
     example = example.replace("127.0.0.1:8180", server.address).replace('"orders"', '"t"')
     (tmp_path / "Example.java").write_text(example.replace("sales", table.name.namespace[0]))
-    listing = tmp_path / "classpath"
-    options = (f"-Dmdep.outputFile={listing}", "-DincludeScope=runtime")
-    maven("dependency:build-classpath", *options, project=CLIENT)
-    jars = os.pathsep.join([*map(str, CLIENT.glob("target/firn-client*.jar")), listing.read_text()])
+    needed = dependencies(CLIENT, "-DincludeScope=runtime")
+    jars = class_path(*CLIENT.glob("target/firn-client*.jar"), *needed)
     subprocess.run(["java", "-cp", jars, tmp_path / "Example.java"], check=True)
     assert len(table.files()) == 1

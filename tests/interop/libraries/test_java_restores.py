@@ -116,16 +116,19 @@ def test_the_guard_tag_keeps_an_older_library_from_deleting_restored_files(serve
     assert not all(local(file).exists() for file in unguarded.table.files())
 
 
-def test_expiry_deletes_a_file_that_a_plain_commit_has_brought_back(server, java):
-    """The trap that a restore avoids."""
+@pytest.mark.parametrize("is_guarded", [True, False])
+def test_the_guard_tag_keeps_a_file_that_a_plain_commit_has_brought_back(server, java, is_guarded):
     table = create(server)
     writer = Writer(table)
     file = writer.write("eu", [{"id": 1, "region": "eu"}])
     for each in (append(file), change("delete", remove=[file.path]), append(file)):
         table.commit_now(each)
+    if not is_guarded:
+        table.update({"remove_tag": "firn-restore-guard"})
+        java.ask("expire", table, before_ms=table.metadata()["snapshots"][0]["timestamp-ms"] + 1)
     java.ask("expire", table)
     assert table.files() == [file.path]
-    assert not local(file.path).exists()
+    assert local(file.path).exists() == is_guarded
 
 
 def test_a_version_whose_files_java_has_deleted_is_not_restored_or_tagged(server, java):

@@ -10,14 +10,21 @@ import signal
 import socket
 import ssl
 import subprocess
+import sys
 from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPSConnection
 
 from kube import patiently
 
 import aws
+import compactor
 from contract import BIN
 from loopback import free_port
+
+ENTRY_POINTS = {
+    "firn": ["/usr/bin/firn-server"],
+    "firn-compactor": [sys.executable, "-m", "firn.compactor"],
+}
 
 
 class Node:
@@ -73,7 +80,8 @@ class Container:
         self.sync_volumes()
         self.environment = self._environment()
         self.log = self.root / "log"
-        command = self.spec.get("command", ["/usr/bin/firn-server"]) + self.spec.get("args", [])
+        entry_point = ENTRY_POINTS[self.spec["image"].partition(":")[0]]
+        command = self.spec.get("command", entry_point) + self.spec.get("args", [])
         with self.log.open("w") as log:
             self.process = self._spawn(command, stdout=log, stderr=log, start_new_session=True)
 
@@ -107,7 +115,7 @@ class Container:
         assert self.pod["enableServiceLinks"] is False, "the kubelet would add FIRN_* variables"
         namespace = self.node.namespace
         variables = {k: v for k, v in aws.environment().items() if k.startswith("AWS_")}
-        variables["PATH"] = f"{BIN}:/usr/bin:/bin"
+        variables = compactor.environment(variables | {"PATH": f"{BIN}:/usr/bin:/bin"})
         for source in self.spec.get("envFrom", []):
             variables |= namespace.secret(source["secretRef"]["name"])
         for each in self.spec.get("env", []):

@@ -64,6 +64,15 @@ def test_lints_installs_and_makes_restricted_pods(namespace, version, form, repl
         namespace.start_load_test()
 
 
+def test_the_compactor_has_restricted_pods_and_a_service_of_its_own(namespace):
+    compactor = {"enabled": True, "replicas": 2, "tokenSecret": "token"}
+    namespace.install(POSTGRESQL | EVERYTHING | {"compactor": compactor})
+    rendered = namespace.helm("get", "manifest", "firn")
+    namespace.kubectl("replace", "--dry-run=server", "--validate=strict", "-f-", stdin=rendered)
+    selector = namespace.get("service", "firn-compactor")["spec"]["selector"]
+    assert len(namespace.pods(2, "compactor")) == len(namespace.select("pods", selector))
+
+
 def test_the_namespace_would_refuse_a_laxer_pod(namespace):
     namespace.install({"securityContext": {"allowPrivilegeEscalation": True}})
     patiently(lambda: "violates PodSecurity" in namespace.kubectl("get", "events"))
@@ -145,6 +154,8 @@ def test_the_server_is_open_only_on_request():
         ({"tls": {"clientCaSecret": "a"}}, "needs tls.secret"),
         ({"tls": {"secret": "a", "clientSecret": "b"}}, "needs tls.clientCaSecret"),
         (EVERYTHING | {"tls": {"secret": "a", "clientCaSecret": "b"}}, "set tls.clientSecret"),
+        ({"compactor": {"enabled": True}}, "server's own volume"),
+        (POSTGRESQL | {"compactor": {"enabled": True}}, "set compactor.tokenSecret"),
         ({"config": {"store": "postgresql://u:secret@db"}}, "sets config.store itself"),
         ({"config": {"insecure": True}}, "values under `auth`"),
         ({"config": {"data_dir": "/tmp"}}, "data_dir"),

@@ -9,6 +9,8 @@ from kube import MANIFESTS, Namespace, patiently, run
 from node import Node
 
 from contract import BIN
+from firn import Tls, connect
+from frames import frame
 from s3 import S3Proxy
 
 APPEND = {"operation": "append", "add_files": [{"path": "/a", "record_count": 1, "size_bytes": 9}]}
@@ -74,6 +76,32 @@ def test_on_postgresql_the_load_test_spreads_and_outlives_a_replica(
     servers[0].delete()
     assert job.is_running()
     assert operations(job) > 0
+
+
+def test_the_compactor_compacts_over_tls(namespace, node, ca, on_postgresql):
+    values = on_postgresql | {"tls": {"secret": "tls"}, "replicas": 1}
+    namespace.install(values)
+    token = namespace.secret("firn-access")["admin-token"]
+    namespace.kubectl("create", "secret", "generic", "token", f"--from-literal=token={token}")
+    keys = namespace.secret(values["warehouse"]["credentialsSecret"])
+    compactor = {"enabled": True, "tokenSecret": "token", "args": ["--interval", 0.2]}
+    compactor["extraEnv"] = [{"name": name, "value": value} for name, value in keys.items()]
+    namespace.install(values | {"compactor": compactor})
+    (server,) = node.serve(1)
+    storage = {"s3.access-key-id": keys["AWS_ACCESS_KEY_ID"]}
+    storage["s3.secret-access-key"] = keys["AWS_SECRET_ACCESS_KEY"]
+    address = f"127.0.0.1:{server.ports['grpc']}"
+    with connect(address, token=token, tls=Tls(ca), storage=storage) as catalog:
+        catalog.create_namespace("sales")
+        enabled = {"firn.compact.enabled": True}
+        table = catalog.create_table("sales.orders", frame("eu", 1).schema, properties=enabled)
+        for key in range(5):
+            table.append(frame("eu", key))
+        worker = node.start(namespace.pods(1, "compactor")[0])
+        patiently(lambda: len([*table.scan_files()]) == 1)
+    metrics = requests.get(f"http://127.0.0.1:{worker.ports['metrics']}/metrics", timeout=60)
+    assert "firn_compactor_tables 1" in metrics.text
+    worker.delete()
 
 
 def test_replicas_share_a_claim(namespace, node, on_postgresql):

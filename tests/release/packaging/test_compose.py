@@ -10,6 +10,7 @@ import pytest
 from commands import attempt, run
 
 import aws
+import compactor
 from contract import BIN, ROOT
 from loopback import free_port
 from postgres import Postgres
@@ -29,6 +30,13 @@ catalog.create_table("sales.orders", rows.schema).append(rows)
 table = catalog.load_table("sales.orders")
 assert table.scan().to_arrow()["id"].to_pylist() == [1, 2, 3]
 print(table.location())
+"""
+MORE_ROWS = """
+import sys
+from pyiceberg.catalog import load_catalog
+
+table = load_catalog("firn", uri=sys.argv[1]).load_table("sales.orders")
+table.append(table.scan().to_arrow())
 """
 
 
@@ -61,6 +69,7 @@ def test_an_engine_on_the_host_can_use_it(services, tmp_path):
             "postgres:5432": f"127.0.0.1:{postgres.port}",
             '"5432"': f'"{postgres.port}"',
             **dict.fromkeys(["127.0.0.1:9000", "0.0.0.0:9000", "s3:9000"], s3),
+            "firn:8180": grpc,
             " /data": f" {tmp_path}/s3",
         }
         local = json.loads(
@@ -89,4 +98,8 @@ def test_an_engine_on_the_host_can_use_it(services, tmp_path):
 
         location = run(sys.executable, "-c", ENGINE, f"http://{http}", env=aws.client_environment())
         assert location.startswith("s3://lake/warehouse/")
+        run(sys.executable, "-c", MORE_ROWS, f"http://{http}", env=aws.client_environment())
+        command = [sys.executable, "-m", "firn.compactor", *local["compactor"]["command"]]
+        variables = compactor.environment(aws.client_environment())
+        assert "files +1 -2" in run(*command, "--once", "sales.orders", env=variables)
         assert postgres.sql("table pg_stat_user_tables", database=made["POSTGRES_DB"])

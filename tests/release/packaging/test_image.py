@@ -10,7 +10,10 @@ import pytest
 from commands import attempt, commit, has_commit, run
 
 from contract import ROOT
+from lake import engine, insert
 from loopback import free_port
+from s3 import ROLE
+from tables import Table
 from waiting import eventually
 
 pytestmark = pytest.mark.timeout(3600)
@@ -30,7 +33,7 @@ class Image:
 
 
 @pytest.fixture(scope="module")
-def image(debian, tmp_path_factory):
+def build(debian, tmp_path_factory):
     store = tmp_path_factory.mktemp("images")
     buildah = [*APART, "buildah", "--storage-driver=vfs"]
     buildah += ["--root", store / "root", "--runroot", store / "run"]
@@ -38,15 +41,22 @@ def image(debian, tmp_path_factory):
     run(*buildah, "add", base, debian, "/")
     run(*buildah, "commit", "--rm", base, "base")
 
+    def build_one(file, name, *flags):
+        build = ["build", "--isolation=chroot", "--pull-never", "--build-arg=BASE=localhost/base"]
+        run(*buildah, *build, *flags, f"--file=docker/{file}", f"--tag={name}", ".", cwd=ROOT)
+        print(run(*buildah, "images", "--format", "{{.Name}} {{.Size}}"))
+        config = json.loads(run(*buildah, "inspect", "--type=image", name))["OCIv1"]["config"]
+        return Image(buildah, run(*buildah, "from", "--pull-never", name), config)
+
+    yield build_one
+    shutil.rmtree(store)
+
+
+@pytest.fixture(scope="module")
+def image(build):
     # The host's compiled objects are found by the contents of their sources, so they hide nothing.
     cache = f"--volume={run('ccache', '--get-config', 'cache_dir')}:/root/.cache/ccache"
-    build = ["build", "--isolation=chroot", "--pull-never", "--build-arg=BASE=localhost/base"]
-    run(*buildah, *build, cache, "--file=docker/Dockerfile", "--tag=firn", ".", cwd=ROOT)
-    print(run(*buildah, "images", "--format", "{{.Name}} {{.Size}}"))
-
-    config = json.loads(run(*buildah, "inspect", "--type=image", "firn"))["OCIv1"]["config"]
-    yield Image(buildah, run(*buildah, "from", "--pull-never", "firn"), config)
-    shutil.rmtree(store)
+    return build("Dockerfile", "firn", cache)
 
 
 @contextmanager
@@ -87,3 +97,17 @@ def test_will_not_start_open_to_all(image):
     result = attempt("unshare", "--net", *image.command(*image.config["Entrypoint"]), timeout=60)
     assert result.returncode == 2
     assert "--insecure" in result.stderr
+
+
+def test_the_compactors_image_compacts_a_table(build, start_server, minio):
+    # The host's certificates let pip reach whichever index the host does.
+    trusted = "/etc/ssl/certs/ca-certificates.crt"
+    flags = f"--volume={trusted}:/mnt/host.crt:ro", "--env=PIP_CERT=/mnt/host.crt"
+    image = build("compactor.Dockerfile", "firn-compactor", *flags)
+    server = start_server("--s3-role-arn", ROLE, warehouse=minio.bucket() / "lake", s3=minio)
+    table = Table(server).create()
+    for key in range(2):
+        insert(engine(table), key)
+    once = "--server", server.address, "--once", table
+    assert "files +1 -2" in run(*image.command(*image.config["Entrypoint"], *once))
+    assert image.config["User"] == "10001:10001"

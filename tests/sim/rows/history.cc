@@ -9,6 +9,7 @@
 #include "server/catalog/catalog.h"
 #include "server/catalog/request/content_files.h"
 #include "server/store/rocksdb/rocksdb_store.h"
+#include "server/warehouse/forwarding.h"
 #include "server/warehouse/local_warehouse.h"
 #include "tests/sim/rows/oracle.h"
 #include "tests/sim/rows/past.h"
@@ -25,12 +26,26 @@ namespace {
 constexpr int kSteps = 120;
 constexpr size_t kMaxOpenJobs = 5;
 
+// Runs once, when this thread's commit has been reconciled and is about to take its step.
+thread_local std::function<void()> before_step;
+
+class HookedWarehouse final : public warehouse::Forwarding {
+ public:
+  using Forwarding::Forwarding;
+
+  absl::Status Sync(std::span<const std::string> locations) override {
+    if (before_step) std::exchange(before_step, nullptr)();
+    return Forwarding::Sync(locations);
+  }
+};
+
 struct Server {
   explicit Server(const Setting& setting)
       : catalog(Must(catalog::Catalog::Open({.snapshot_burst = setting.window ? 1 : 100,
                                              .early_close_interval = absl::ZeroDuration(),
-                                             .waived_rule = setting.waived_rule},
-                                            *store, *warehouse, clock))) {
+                                             .waived_rule = setting.waived_rule,
+                                             .waived_safeguard = setting.waived_safeguard},
+                                            *store, hooked, clock))) {
     Must(catalog->namespaces().Create(NewNamespace()));
   }
 
@@ -38,6 +53,7 @@ struct Server {
   SetClock clock;
   std::unique_ptr<store::Store> store = Must(store::OpenRocksDb(folder / "store"));
   std::unique_ptr<warehouse::Warehouse> warehouse = Must(warehouse::OpenLocal({folder / "lake"}));
+  HookedWarehouse hooked{*warehouse};
   std::unique_ptr<catalog::Catalog> catalog;
 };
 
@@ -68,7 +84,7 @@ class History {
       }
       // With windows, most steps must not publish the table, so that its windows grow.
       const bool may_publish = !setting_.window || dice_.OneIn(4);
-      if (may_publish && dice_.OneIn(12)) {
+      if (may_publish && dice_.OneIn(favours_reconciling() ? 40 : 12)) {
         Evolve();
       } else if (may_publish && dice_.OneIn(12)) {
         CheckPublished();
@@ -89,6 +105,8 @@ class History {
     ++tally_[kind];
     story_.push_back(absl::StrCat(kind, " ", detail));
   }
+
+  bool favours_reconciling() const { return setting_.format_version != 0; }
 
   void BeginOrCommit(int step) {
     dice_.Below(kMaxOpenJobs) >= std::ssize(open_) ? Begin(step) : CommitSome();
@@ -171,7 +189,8 @@ class History {
   void Create() {
     v1::CreateTableRequest request = NewTable();
     request.set_schema_json(SchemaJson());
-    (*request.mutable_properties())["format-version"] = dice_.OneIn(3) ? "3" : "2";
+    (*request.mutable_properties())["format-version"] =
+        absl::StrCat(setting_.format_version != 0 ? setting_.format_version : 2 + dice_.Below(2));
     (*request.mutable_properties())["firn.expire.enabled"] =
         "false";  // Any snapshot may be rolled back to.
     // Only true if no job appends what depends on a read.
@@ -187,7 +206,7 @@ class History {
       (*request.mutable_properties())["firn.expire.enabled"] = "true";
       (*request.mutable_properties())["firn.expire.max-snapshots"] = "3";
     }
-    Must(catalog_.new_tables().Create(request));
+    lake_ = Lake(Must(catalog_.new_tables().Create(request)).table().location() + "/data");
     SetSpec(kByRegion);
     NoteVersion();
   }
@@ -227,7 +246,7 @@ class History {
 
   void Evolve() {
     v1::TableUpdate update;
-    const int choice = dice_.OneIn(2) ? favourite_change_ : dice_.Below(7);
+    const int choice = dice_.OneIn(2) ? favourite_change_ : dice_.Below(8);
     if (choice < 2) {
       Note("change the spec");
       spec_ = spec_ == kByRegion ? kByFives : kByRegion;
@@ -248,7 +267,8 @@ class History {
     } else if (choice == 5) {
       Note("trim history");
       has_lost_history_ = true;
-      server_.clock.Move(absl::Hours(100));  // Two of these are past the retention time.
+      // One of these has the rows of removed files archived, and two are past the retention time.
+      server_.clock.Move(absl::Hours(100));
       Must(catalog_.upkeep().Run());
     } else if (choice == 6) {
       Note("move out and in");
@@ -257,10 +277,45 @@ class History {
       request.set_metadata_location(
           Must(catalog_.tables().Unregister(request.table(), {})).location);
       Must(catalog_.new_tables().Register(request));
+    } else if (choice == 7 && !setting_.window) {
+      ExpireAsEngine();
     }
     if (update.kind_case() != v1::TableUpdate::KIND_NOT_SET) Update(update);
     NoteVersion();
     oracle_.Expect(RowsAt(0), "the index");
+  }
+
+  // Expires all snapshots that no ref names, and deletes the data files that only those had.
+  void ExpireAsEngine() {
+    Note("expire as an engine");
+    const catalog::MetadataFile file = Must(catalog_.tables().Load(NewTable().table()));
+    std::set<int64_t> ids;
+    for (const auto& snapshot : file.metadata->snapshots) ids.insert(snapshot->id);
+    for (const auto& [name, ref] : file.metadata->refs) ids.erase(ref.snapshot_id);
+    const iceberg::TableCommit commit = iceberg::DecodeTableCommit(iceberg::ParseJson(absl::StrCat(
+        R"({"requirements": [], "updates": [{"action": "remove-snapshots", "snapshot-ids": [)",
+        absl::StrJoin(ids, ","), "]}]}")));
+    Must(catalog_.rest_commits().Commit({{NewTable().table(), commit}}, {}));
+    snapshots_.clear();
+    std::set<std::string> kept;
+    for (const Found& found : Read(ForTable<v1::PlanScanRequest>())) {
+      kept.insert(found.task.data_file().path());
+    }
+    lake_.DeleteAllBut(kept, /*at_once=*/dice_.OneIn(2));
+  }
+
+  // Removes the delete files that apply to no data file now, as an engine's maintenance does.
+  void DropUnusedDeletes(v1::Change& change) {
+    std::set<std::string> used;
+    for (const Found& found : Read(ForTable<v1::PlanScanRequest>())) {
+      for (const v1::ContentFile& file : found.task.delete_files()) used.insert(file.path());
+    }
+    const v1::DiffTableResponse all =
+        Must(catalog_.reports().Diff(ForTable<v1::DiffTableRequest>()));
+    for (const v1::FileChange& file : all.files()) {
+      if (file.content() == v1::FILE_CONTENT_DATA || used.contains(file.path())) continue;
+      *change.add_remove_files() = Lake::RefTo(file.path());
+    }
   }
 
   std::vector<Found> Read(const v1::PlanScanRequest& request, v1::Table* table = nullptr) {
@@ -302,6 +357,8 @@ class History {
     attempt.effect = job.On(seen);
     v1::Change& change = *attempt.request.mutable_change() =
         Write(job, attempt.effect, table, found, lake_, dice_);
+    if (job.kind == Job::kDropDeletes) DropUnusedDeletes(change);
+    attempt.has_bad_map = change.has_row_map() && dice_.OneIn(8) && LoseARow(change, found, lake_);
     if (change.add_files().empty() && change.remove_files().empty()) return;
 
     change.set_isolation(setting_.isolation != v1::ISOLATION_UNSPECIFIED
@@ -316,14 +373,19 @@ class History {
     // Only an append that states no predicate is checked against a cached state.
     if (job.kind == Job::kAppend && id % 4 != 0) change.clear_read_predicate();
     attempt.request.set_commit_id(absl::StrCat(id));
-    if (setting_.engines_in_ten > 0 && dice_.Below(10) < setting_.engines_in_ten) {
+    if (!attempt.has_bad_map && dice_.Below(10) < setting_.engines_in_ten) {
       change.set_isolation(v1::ISOLATION_SERIALIZABLE);  // REST has no other.
       attempt.rest_commit = WriteAsEngine(id, change);
     }
     *attempt.request.mutable_base() = table.version();
     story_.push_back(absl::StrCat("begin ", job.ToString(), " at ", table.version().version(), ": ",
                                   change.ShortDebugString()));
-    open_.push_back(std::move(attempt));
+    // A quick compaction can follow another while a slow writer is still at work.
+    if (favours_reconciling() && job.kind == Job::kCompact && dice_.OneIn(2)) {
+      Commit({std::move(attempt)});
+    } else {
+      open_.push_back(std::move(attempt));
+    }
   }
 
   // The snapshot has the job's id, which so becomes its commit id.
@@ -371,25 +433,76 @@ class History {
     return Landing{response.version().version(), quick ? "quick " : ""};
   }
 
+  using Answers = std::vector<std::future<absl::StatusOr<Landing>>>;
+
+  Answers SendTogether(const std::vector<Attempt>& attempts) {
+    // In order where a check is waived: the search for a seed that shows it must not rest on luck.
+    const bool is_in_order = setting_.waived_rule || setting_.waived_safeguard;
+    Answers answers;
+    for (const Attempt& attempt : attempts) {
+      answers.push_back(std::async(is_in_order ? std::launch::deferred : std::launch::async,
+                                   [&] { return Send(attempt); }));
+    }
+    return answers;
+  }
+
+  // If the first has to be reconciled, the others land while it reads and writes its files.
+  Answers SendWithinFirst(const std::vector<Attempt>& attempts) {
+    Answers answers;
+    for (const Attempt& attempt : attempts) {
+      answers.push_back(std::async(std::launch::deferred, [&] { return Send(attempt); }));
+    }
+    before_step = [&] {
+      Note("overtaken");
+      for (size_t i = 1; i < answers.size(); ++i) answers[i].wait();
+    };
+    answers.front().wait();
+    before_step = nullptr;
+    return answers;
+  }
+
+  // Notes how the server has reconciled the commit at `version`, and checks an undo before it.
+  void NoteReconciling(int64_t version, const Attempt& attempt) {
+    auto request = ForTable<v1::ListHistoryRequest>();
+    request.set_page_size(2 * kMaxOpenJobs);
+    const v1::ListHistoryResponse history = Must(catalog_.history().List(request));
+    const auto find = [&](int64_t wanted) {
+      const auto found = std::ranges::find(history.commits(), wanted, &v1::CommitInfo::version);
+      return found != history.commits().end() ? *found : v1::CommitInfo();
+    };
+    const bool has_vectors = find(version).reconciled_vectors() > 0;
+    const int undone = find(version - 1).undone_versions_size();
+    if (has_vectors)
+      Note(attempt.job.kind == Job::kCompact ? "deletes moved by a rewrite"
+                                             : "vectors joined or moved");
+    if (undone == 0) return;
+    Note(has_vectors ? "undo with vectors" : "undo");
+    if (undone > 1) Note("undo of several");
+    oracle_.Expect(RowsAt(version - 1), "the index after an undo");
+    NoteVersion(version - 1);
+  }
+
   // Commits that are sent together meet inside the pipeline.
   void CommitSome() {
     std::swap(open_[dice_.Below(open_.size())], open_.back());
     const int count = dice_.OneIn(4) ? static_cast<int>(open_.size()) : 1;
     const std::vector<Attempt> attempts(open_.end() - count, open_.end());
     open_.erase(open_.end() - count, open_.end());
-    std::vector<std::future<absl::StatusOr<Landing>>> answers;
-    answers.reserve(count);
-    // In order where a rule is waived: the search for a seed that shows it must not rest on luck.
-    const auto launch = setting_.waived_rule ? std::launch::deferred : std::launch::async;
-    for (const Attempt& attempt : attempts) {
-      answers.push_back(std::async(launch, [&] { return Send(attempt); }));
-    }
+    Commit(attempts);
+  }
+
+  void Commit(const std::vector<Attempt>& attempts) {
+    const int count = static_cast<int>(attempts.size());
+    const bool nests = count > 1 && !attempts.front().rest_commit && dice_.OneIn(2);
+    Answers answers = nests ? SendWithinFirst(attempts) : SendTogether(attempts);
     std::map<int64_t, std::pair<const Attempt*, const char*>> accepted;
     for (int i = 0; i < count; ++i) {
       const absl::StatusOr<Landing> answer = answers[i].get();
       if (const auto conflict = wire::GetConflict(answer.status())) {
         Note(absl::StrCat(attempts[i].rest_commit ? "REST " : "", wire::ToString(conflict->code())),
              attempts[i].job.ToString());
+      } else if (attempts[i].has_bad_map && absl::IsInvalidArgument(answer.status())) {
+        Note("bad map");
       } else {
         const Landing landing = Must(answer);
         accepted[landing.version] = {&attempts[i], landing.path};
@@ -401,6 +514,7 @@ class History {
       Note(absl::StrCat(path, wire::ToString(attempt->request.change().operation()),
                         behind ? " from behind" : ""),
            absl::StrCat(attempt->job.ToString(), " as ", version));
+      NoteReconciling(version, *attempt);
       oracle_.Accept(*attempt, RowsAt(version));
       std::set<std::string> appended;
       if (attempt->request.change().operation() == v1::OPERATION_APPEND) {
@@ -450,10 +564,10 @@ class History {
   catalog::Catalog& catalog_;
   const Setting& setting_;
   Dice dice_;
-  Mix mix_{dice_};
-  const int favourite_change_ = dice_.Below(7);
+  Mix mix_{dice_, favours_reconciling()};
+  const int favourite_change_ = dice_.Below(8);
   Tally& tally_;
-  Lake lake_;
+  Lake lake_{""};
   Oracle oracle_;
   Past past_;
   std::vector<Attempt> open_;

@@ -19,6 +19,9 @@ struct Setting {
   // If set, the table soon uses up its snapshot budget, and has windows of this length. Its
   // history is then also read as of past moments, restored and tagged.
   std::optional<absl::Duration> window;
+  // If set, the table has this format, and most jobs are compactions or change rows of their files.
+  int format_version = 0;
+  std::optional<conflict::Safeguard> waived_safeguard;
 };
 
 // How often each kind of thing happened, such as "update" or "CONCURRENT_APPEND".

@@ -10,6 +10,7 @@ namespace firn::model {
 namespace {
 
 using conflict::Rule;
+using conflict::Safeguard;
 
 int Histories() {
   const char* given =
@@ -82,6 +83,47 @@ TEST_P(WindowTest, EverySnapshotMomentAndRestoreHasTheRightRows) {
 
 INSTANTIATE_TEST_SUITE_P(, WindowTest, testing::Values(0, 1, 250, 1000, 60'000),
                          testing::PrintToStringParamName());
+
+TEST(ReconcileTest, JoinsMovesAndUndosKeepTheRows) {
+  Tally tally;
+  if (const auto failure = PlayHistories({.format_version = 3}, 0, Histories(), tally)) {
+    FAIL() << failure->story << "\nWith seed " << failure->seed << ": " << failure->what;
+  }
+  for (const char* kind : {"vectors joined or moved", "deletes moved by a rewrite", "undo",
+                           "undo of several", "undo with vectors", "overtaken", "bad map"}) {
+    EXPECT_GT(tally[kind], 0) << kind;
+  }
+  std::cout << testing::PrintToString(tally) << '\n';
+}
+
+class WaivedSafeguardTest : public testing::TestWithParam<std::pair<const char*, Safeguard>> {};
+
+TEST_P(WaivedSafeguardTest, TheModelNotices) {
+  Tally tally;
+  const Safeguard safeguard = GetParam().second;
+  Setting setting{.isolation = safeguard == Safeguard::kRowBounds ? v1::ISOLATION_SERIALIZABLE
+                                                                  : v1::ISOLATION_SNAPSHOT,
+                  .format_version = safeguard == Safeguard::kCopiedDeletes ? 2 : 3,
+                  .waived_safeguard = safeguard};
+  const Failure failure = PlayHistories(setting, 0, 1000, tally).value_or(Failure());
+  ASSERT_NE(failure.what, "");
+  setting.waived_safeguard.reset();
+  EXPECT_FALSE(PlayHistories(setting, failure.seed, 1, tally).has_value())
+      << "the safeguard is not the cause";
+  std::cout << "With seed " << failure.seed << ": " << failure.what << '\n';
+}
+
+INSTANTIATE_TEST_SUITE_P(, WaivedSafeguardTest,
+                         testing::Values(std::pair("Overlap", Safeguard::kOverlap),
+                                         std::pair("RowBounds", Safeguard::kRowBounds),
+                                         std::pair("MapAddsUp", Safeguard::kMapAddsUp),
+                                         std::pair("RemovedInputs", Safeguard::kRemovedInputs),
+                                         std::pair("UntouchedOutputs",
+                                                   Safeguard::kUntouchedOutputs),
+                                         std::pair("InputsExist", Safeguard::kInputsExist),
+                                         std::pair("CopiedDeletes", Safeguard::kCopiedDeletes),
+                                         std::pair("StillLive", Safeguard::kStillLive)),
+                         [](const auto& info) { return std::string(info.param.first); });
 
 class WaivedRuleTest : public testing::TestWithParam<std::pair<const char*, Rule>> {};
 

@@ -21,8 +21,11 @@ class Writer {
     const int spec = Must(iceberg::ParsePartitionSpec(table_.partition_spec_json())).id;
     std::map<int, std::vector<Row>> partitions;
     for (const Row& row : rows) partitions[PartitionOf(spec, row.key)].push_back(row);
-    for (const auto& [partition, some] : partitions) {
-      *change_.add_add_files() = lake_.WriteData(spec, some, !dice_.OneIn(8));
+    for (auto& [partition, some] : partitions) {
+      if (dice_.OneIn(3)) std::ranges::stable_sort(some, {}, &Row::key);
+      v1::ContentFile& file = *change_.add_add_files() =
+          lake_.WriteData(spec, some, !dice_.OneIn(8));
+      MaybeStateBounds(some, file);
     }
   }
 
@@ -34,19 +37,49 @@ class Writer {
       if (!chosen(file)) continue;
       Remove(file.task.data_file());
       for (const auto& [row, position] : file.live) {
-        if (!deleted.contains(row)) kept.insert(row);
+        if (deleted.contains(row)) continue;
+        kept.insert(row);
+        origins_[row] = {change_.remove_files_size() - 1, position};
       }
     }
     AddRows(kept);
   }
 
+  void Compact() {
+    Copy([&](const Found&) { return !dice_.OneIn(4); }, {});
+    change_.set_drop_unused_deletes(dice_.OneIn(3));
+    if (!has_vectors() || dice_.OneIn(3)) return;
+    v1::RowMap& map = *change_.mutable_row_map();
+    for (const v1::FileRef& input : change_.remove_files()) map.add_inputs(input.path());
+    for (const v1::ContentFile& file : change_.add_files()) {
+      v1::RowMap::Output& output = *map.add_outputs();
+      output.set_path(file.path());
+      std::pair<int, int64_t> next = {-1, 0};
+      for (const Row& row : lake_.RowsOf(file.path())) {
+        const auto [input, position] = origins_.at(row);
+        if (next != std::pair(input, position)) {
+          output.add_run_inputs(input);
+          output.add_run_positions(position);
+          output.add_run_lengths(0);
+        }
+        ++*output.mutable_run_lengths()->rbegin();
+        next = {input, position + 1};
+      }
+    }
+  }
+
   void DeleteByPosition(const Rows& deleted) {
     for (const Found& file : found_) {
       std::set<size_t> positions;
+      std::vector<Row> rows;
       for (const auto& [row, position] : file.live) {
-        if (deleted.contains(row)) positions.insert(position);
+        if (!deleted.contains(row)) continue;
+        positions.insert(position);
+        rows.push_back(row);
       }
-      if (!positions.empty()) AddPositions(file, positions, /*merging=*/has_vectors());
+      if (positions.empty()) continue;
+      AddPositions(file, positions, /*merging=*/has_vectors());
+      MaybeStateBounds(rows, *change_.mutable_add_files()->rbegin());
     }
   }
 
@@ -86,6 +119,16 @@ class Writer {
 
   bool has_vectors() const { return table_.format_version() >= 3; }
 
+  void MaybeStateBounds(const std::vector<Row>& rows, v1::ContentFile& file) {
+    if (dice_.OneIn(3)) return;
+    for (const Row& row : rows) {
+      v1::ColumnStats& key = *file.add_row_bounds()->add_columns();
+      key.set_field_id(1);
+      key.mutable_lower_bound()->set_long_value(row.key);
+      key.mutable_upper_bound()->set_long_value(row.key);
+    }
+  }
+
   void Remove(const v1::ContentFile& file) {
     v1::FileRef& ref = *change_.add_remove_files();
     ref.set_path(file.path());
@@ -111,16 +154,25 @@ class Writer {
   Lake& lake_;
   Dice& dice_;
   v1::Change change_;
+  std::map<Row, std::pair<int, int64_t>> origins_;  // Of each copied row: its input and position.
 };
 
 }  // namespace
 
-Mix::Mix(Dice& dice) : dice_(dice), choices_{{Job::kAppend, Job::kCopyOnWrite}} {
-  constexpr std::array kKinds = {Job::kInsertIfAbsent, Job::kUpsert,  Job::kMergeDeletes,
-                                 Job::kCompact,        Job::kCompact, Job::kUpdate,
-                                 Job::kUpdate,         Job::kUpdate,  Job::kDelete,
-                                 Job::kDelete,         Job::kDelete};
-  for (int count = 2 + dice.Below(6); count > 0; --count) {
+Mix::Mix(Dice& dice, bool favours_reconciling)
+    : dice_(dice), choices_{{Job::kAppend, Job::kCopyOnWrite}} {
+  if (favours_reconciling) {
+    choices_.insert(choices_.end(), {{Job::kUpdate, Job::kByPosition},
+                                     {Job::kDelete, Job::kByPosition},
+                                     {Job::kCompact, Job::kCopyOnWrite},
+                                     {Job::kCompact, Job::kCopyOnWrite},
+                                     {Job::kDropDeletes, Job::kCopyOnWrite}});
+  }
+  constexpr std::array kKinds = {
+      Job::kInsertIfAbsent, Job::kUpsert,      Job::kMergeDeletes, Job::kCompact, Job::kCompact,
+      Job::kUpdate,         Job::kUpdate,      Job::kUpdate,       Job::kDelete,  Job::kDelete,
+      Job::kDelete,         Job::kDropDeletes, Job::kCompact};
+  for (int count = (favours_reconciling ? 0 : 2) + dice.Below(6); count > 0; --count) {
     const Job::Kind kind = kKinds[dice.Below(kKinds.size())];
     choices_.emplace_back(kind, static_cast<Job::Mode>(dice.Below(Job::kModes)));
   }
@@ -181,18 +233,36 @@ Effect Job::On(const Rows& table) const {
 }
 
 std::string Job::ToString() const {
-  constexpr std::array kKindNames = {"append", "insert-if-absent", "update",       "delete",
-                                     "upsert", "compact",          "merge-deletes"};
+  constexpr std::array kKindNames = {"append", "insert-if-absent", "update",        "delete",
+                                     "upsert", "compact",          "merge-deletes", "drop-deletes"};
   constexpr std::array kModeNames = {"copy-on-write", "by position", "by key"};
   const bool has_mode = kind == kUpdate || kind == kDelete;
   return absl::StrCat("job ", id, ": ", kKindNames[kind], " ", low, "-", high, " ",
                       has_mode ? kModeNames[mode] : "");
 }
 
+bool LoseARow(v1::Change& compaction, const std::vector<Found>& found, Lake& lake) {
+  const auto has_only_vectors = [](const Found& file) {
+    return std::ranges::all_of(file.task.delete_files(), &v1::ContentFile::has_content_offset);
+  };
+  if (compaction.row_map().outputs().empty() || !std::ranges::all_of(found, has_only_vectors)) {
+    return false;
+  }
+  v1::RowMap::Output& output = *compaction.mutable_row_map()->mutable_outputs(0);
+  if (*output.run_lengths().rbegin() < 2) return false;
+  --*output.mutable_run_lengths()->rbegin();
+  std::vector<Row> rows = lake.RowsOf(output.path());
+  rows.pop_back();
+  v1::ContentFile& file = *compaction.mutable_add_files(0);
+  file = lake.WriteData(file.spec_id(), rows, /*with_stats=*/true);
+  output.set_path(file.path());
+  return true;
+}
+
 v1::Change Write(const Job& job, const Effect& effect, const v1::Table& table,
                  const std::vector<Found>& found, Lake& lake, Dice& dice) {
   Writer writer(table, found, lake, dice);
-  if (job.kind == Job::kCompact) writer.Copy([&](const Found&) { return !dice.OneIn(4); }, {});
+  if (job.kind == Job::kCompact) writer.Compact();
   if (job.kind == Job::kMergeDeletes) writer.MergeDeletes();
   if (job.kind >= Job::kCompact) return std::move(writer).Finish(v1::OPERATION_REWRITE);
 

@@ -35,7 +35,8 @@ struct Job {
     kDelete,
     kUpsert,
     kCompact,
-    kMergeDeletes
+    kMergeDeletes,
+    kDropDeletes
   };
   enum Mode : uint8_t { kCopyOnWrite, kByPosition, kByKey, kModes };
 
@@ -58,7 +59,7 @@ struct Job {
 // Each history has its own few kinds of job, so that rare pairs meet more often than by even odds.
 class Mix {
  public:
-  explicit Mix(Dice& dice);
+  Mix(Dice& dice, bool favours_reconciling);
 
   Job NewJob(int id) const;
   bool has(Job::Kind kind) const {
@@ -69,6 +70,10 @@ class Mix {
   Dice& dice_;
   std::vector<std::pair<Job::Kind, Job::Mode>> choices_;
 };
+
+// Leaves the last row out of a compaction's output and its map. Returns false, and changes nothing,
+// unless the server has the means to notice.
+bool LoseARow(v1::Change& compaction, const std::vector<Found>& found, Lake& lake);
 
 // The change that has `effect` on the files that the job's scan `found`. Empty if there is none.
 v1::Change Write(const Job& job, const Effect& effect, const v1::Table& table,

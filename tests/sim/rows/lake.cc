@@ -1,6 +1,13 @@
 #include "tests/sim/rows/lake.h"
 
 #include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+#include "common/iceberg/vectors/puffin.h"
+#include "common/util/text_file.h"
+#include "tests/support/testing.h"
 
 namespace firn::model {
 namespace {
@@ -17,6 +24,19 @@ void DescribeKeys(const std::set<int>& keys, bool with_stats, v1::ContentFile& f
   stats.mutable_upper_bound()->set_long_value(*keys.rbegin());
 }
 
+constexpr std::string_view kPuffinMagic = "PFA1";
+
+std::string Load(const std::string& path) {
+  std::ostringstream stream;
+  if (stream << std::ifstream(LocalPath(path), std::ios::binary).rdbuf()) return stream.str();
+  throw std::runtime_error(path + " is missing");
+}
+
+void Store(const std::string& path, const std::string& contents) {
+  std::filesystem::create_directories(std::filesystem::path(LocalPath(path)).parent_path());
+  std::ofstream(LocalPath(path), std::ios::binary) << contents;
+}
+
 }  // namespace
 
 int PartitionOf(int spec, int key) {
@@ -26,7 +46,8 @@ int PartitionOf(int spec, int key) {
 
 v1::ContentFile Lake::Keep(Contents contents, int spec) {
   v1::ContentFile file;
-  file.set_path("/f" + std::to_string(files_.size()));
+  file.set_path(folder_ + "/f" + std::to_string(written_++));
+  Store(file.path(), file.path());
   file.set_spec_id(spec);
   file.set_record_count(std::ssize(contents.rows) + std::ssize(contents.keys) +
                         std::ssize(contents.positions));
@@ -52,16 +73,54 @@ v1::ContentFile Lake::WriteEqualityDeletes(int spec, const std::set<int>& keys) 
 
 v1::ContentFile Lake::WritePositionDeletes(const v1::ContentFile& data,
                                            std::set<Position> positions, bool vector, bool naming) {
+  iceberg::Positions bitmap;
+  for (const auto& [path, position] : positions) bitmap.Add(static_cast<int64_t>(position));
   v1::ContentFile file = Keep({.positions = std::move(positions)}, data.spec_id());
   file.set_content(v1::FILE_CONTENT_POSITION_DELETES);
   *file.mutable_partition() = data.partition();
   if (naming || vector) file.set_referenced_data_file(data.path());
   if (vector) {
     file.set_format(v1::FILE_FORMAT_PUFFIN);
-    file.set_content_offset(4);
-    file.set_content_size_bytes(40);
+    const auto [described, contents] = WriteVector(file.path(), {.path = data.path()}, bitmap);
+    Store(file.path(), contents);
+    file.set_content_offset(described.content_offset.value_or(0));
+    file.set_content_size_bytes(described.content_size_bytes.value_or(0));
   }
   return file;
+}
+
+void Lake::DeleteAllBut(const std::set<std::string>& kept, bool at_once) {
+  for (const std::string& path : seen_) {
+    if (kept.contains(path)) continue;
+    deleted_.insert(path);
+    if (at_once) std::filesystem::remove(LocalPath(path));
+  }
+}
+
+v1::FileRef Lake::RefTo(const std::string& path) {
+  v1::FileRef ref;
+  ref.set_path(path);
+  if (Load(path).starts_with(kPuffinMagic)) ref.set_content_offset(kPuffinMagic.size());
+  return ref;
+}
+
+const std::vector<Row>& Lake::RowsOf(const std::string& path) const {
+  if (deleted_.contains(path)) throw std::runtime_error(path + " has been deleted");
+  return files_.at(path).rows;
+}
+
+// The delete file at `path`, which applies to the data file `target`.
+const Lake::Contents& Lake::ContentsOf(const std::string& path, const std::string& target) const {
+  if (files_.contains(path)) return files_.at(path);
+  const std::string bytes = Load(path);
+  if (!path.ends_with(".puffin")) return files_[path] = files_.at(bytes);
+  // The bitmap follows the file's magic, a length and its own magic. A checksum ends the blob.
+  const size_t end = bytes.find("PFA1{") - 4;
+  Contents& contents = files_[path];
+  Must(iceberg::Positions::Parse(bytes.substr(12, end - 12))).ForEach([&](int64_t position) {
+    contents.positions.emplace(target, position);
+  });
+  return contents;
 }
 
 std::set<size_t> Lake::Deleted(const std::string& path,
@@ -69,7 +128,7 @@ std::set<size_t> Lake::Deleted(const std::string& path,
   const std::vector<Row>& rows = RowsOf(path);
   std::set<size_t> deleted;
   for (const std::string& each : deletes) {
-    const Contents& contents = files_.at(each);
+    const Contents& contents = ContentsOf(each, path);
     for (size_t i = 0; i < rows.size(); ++i) {
       if (contents.keys.contains(rows[i].key) || contents.positions.contains({path, i})) {
         deleted.insert(i);
@@ -79,8 +138,9 @@ std::set<size_t> Lake::Deleted(const std::string& path,
   return deleted;
 }
 
-Found Lake::Read(const v1::PlanScanResponse::Task& task) const {
+Found Lake::Read(const v1::PlanScanResponse::Task& task) {
   const std::string& path = task.data_file().path();
+  seen_.insert(path);
   std::vector<std::string> deletes;
   for (const v1::ContentFile& file : task.delete_files()) deletes.push_back(file.path());
   const std::set<size_t> deleted = Deleted(path, deletes);

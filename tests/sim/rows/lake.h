@@ -1,4 +1,5 @@
-// Rows, and the files that would hold them. Firn never opens a file, so these live in memory.
+// Rows, and the files that hold them. Deletion vectors are real. Any other file holds only its own
+// path, by which its contents are found in memory, as are those of a copy.
 #pragma once
 
 #include <cstdint>
@@ -42,6 +43,8 @@ int PartitionOf(int spec, int key);
 
 class Lake {
  public:
+  explicit Lake(std::string folder) : folder_(std::move(folder)) {}
+
   // All rows are of one partition.
   v1::ContentFile WriteData(int spec, const std::vector<Row>& rows, bool with_stats);
   v1::ContentFile WriteEqualityDeletes(int spec, const std::set<int>& keys);
@@ -49,10 +52,15 @@ class Lake {
   v1::ContentFile WritePositionDeletes(const v1::ContentFile& data, std::set<Position> positions,
                                        bool vector, bool naming);
 
-  const std::vector<Row>& RowsOf(const std::string& path) const { return files_.at(path).rows; }
+  // Has an engine delete the data files that it has seen in the table, except for the `kept`.
+  // Reading one then throws. Unless `at_once`, the engine has not got round to it yet.
+  void DeleteAllBut(const std::set<std::string>& kept, bool at_once);
+
+  static v1::FileRef RefTo(const std::string& path);
+  const std::vector<Row>& RowsOf(const std::string& path) const;
   // The positions in one data file that any of `deletes` deletes.
   std::set<size_t> Deleted(const std::string& path, const std::vector<std::string>& deletes) const;
-  Found Read(const v1::PlanScanResponse::Task& task) const;
+  Found Read(const v1::PlanScanResponse::Task& task);
 
  private:
   struct Contents {
@@ -63,7 +71,13 @@ class Lake {
 
   v1::ContentFile Keep(Contents contents, int spec);
 
-  std::map<std::string, Contents> files_;
+  const Contents& ContentsOf(const std::string& path, const std::string& target) const;
+
+  std::string folder_;
+  int written_ = 0;
+  mutable std::map<std::string, Contents> files_;  // The server's own are added when first read.
+  std::set<std::string> seen_;
+  std::set<std::string> deleted_;
 };
 
 }  // namespace firn::model

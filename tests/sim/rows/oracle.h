@@ -11,6 +11,7 @@ struct Attempt {
   Effect effect;   // On the rows that it read.
   Rows relied_on;  // All rows of its `read_files`.
   v1::CommitRequest request;
+  bool has_bad_map = false;
   // If set, the job sends this over REST instead, and `request` only describes it.
   std::optional<iceberg::TableCommit> rest_commit;
 };
