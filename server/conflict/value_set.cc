@@ -28,8 +28,7 @@ bool MightBeAtMost(const Literal& a, const Literal& b) {
 bool Precedes(const Literal& a, const Literal& b) { return Compare(a, b) < 0; }
 
 Literal DecodeBound(const Type& type, const std::optional<std::string>& bytes) {
-  // Ignore the bounds of UUIDs: writers disagree on their order.
-  if (!bytes || type.id == TypeId::kUuid) return iceberg::Null();
+  if (!bytes) return iceberg::Null();
   // The file may have been written after a promotion that the predicate's schema predates.
   Type widest = type;
   if (type.id == TypeId::kInt) widest.id = TypeId::kLong;
@@ -119,6 +118,8 @@ ValueSet ValueSet::FromStats(const Type& type, const iceberg::ColumnStats* stats
     set.nans &= not_null > 0;
     set.others = not_null != (set.nans ? stats->nan_count.value_or(0) : 0);
   }
+  // Writers disagree on the order of UUIDs, so their bounds count only if they are one value.
+  if (type.id == TypeId::kUuid && stats->lower_bound != stats->upper_bound) return set;
   set.lower = DecodeBound(type, stats->lower_bound);
   set.upper = DecodeBound(type, stats->upper_bound);
   return set;

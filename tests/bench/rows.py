@@ -26,7 +26,7 @@ def timed_ms(call):
 
 
 def move_run(server, rewrite_is_first, dice):
-    """The time of the later of a delete and a rewrite, whose output has its inputs in 10,000 runs."""
+    """The time of the later of a delete and a rewrite whose map has 10,000 runs."""
     table = Table(server).create(format_version=3)
     folder = local(table.get().location)
     inputs = [data(f"{folder}/in-{i}", record_count=ROWS_EACH) for i in range(INPUTS)]

@@ -173,7 +173,10 @@ TEST_F(FileFilterTest, Uuid) {
   constexpr char kLow[] = "00000000-0000-0000-0000-000000000001";
   constexpr char kHigh[] = "f79c3e09-677c-4bbd-a479-3f349cb785e7";
   const Column key("uuid");
-  EXPECT_TRUE(Might(key.File(kLow, kLow, kClean), key.Is(kIn, {kHigh})));
+  EXPECT_FALSE(Might(key.File(kLow, kLow, kClean), key.Is(kIn, {kHigh})));
+  EXPECT_TRUE(Might(key.File(kHigh, kHigh, kClean), key.Is(kLt, {kLow})));
+  EXPECT_TRUE(
+      Might(key.File(kLow, "00000000-0000-0000-0000-000000000002", kClean), key.Is(kIn, {kHigh})));
   EXPECT_TRUE(key.InPartition("identity", kHigh, key.Is(kLt, {kLow})));
   EXPECT_FALSE(key.InPartition("identity", kHigh, key.Is(kIn, {kLow})));
   EXPECT_TRUE(key.InPartition("bucket[100]", "40", key.Is(kIn, {kHigh})));

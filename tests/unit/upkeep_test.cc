@@ -1,9 +1,10 @@
-// Expiry, on a real store and warehouse and a clock that the test sets.
+// Expiry and compaction claims, on a real store and warehouse and a clock that the test sets.
 #include <filesystem>
 #include <fstream>
 
 #include "absl/strings/match.h"
 #include "server/catalog/catalog.h"
+#include "server/catalog/context/compaction_claims.h"
 #include "server/store/rocksdb/rocksdb_store.h"
 #include "server/warehouse/local_warehouse.h"
 #include "tests/support/requests.h"
@@ -283,6 +284,21 @@ TEST_F(UpkeepTest, ADroppedTableLeavesOnlyItsTombstoneAfterADay) {
   EXPECT_TRUE(absl::IsNotFound(
       catalog_->dropped_tables().Undrop(ForTable<v1::UndropTableRequest>()).status()));
   EXPECT_EQ(StoreRows(), 4);  // With the format, the generation and the namespace.
+}
+
+TEST_F(UpkeepTest, APartitionIsLeftAloneForAWhileAfterItsWorkerHasDied) {
+  for (int i = 0; i < 5; ++i) Commit(Append(NewFile()));
+  const auto has_work = [&](const char* worker) {
+    auto request = ForTable<v1::PlanCompactionRequest>();
+    request.set_worker(worker);
+    return !Must(catalog_->compactions().Plan(request)).groups().empty();
+  };
+  for (const int pause : {5, 10, 20}) {
+    ASSERT_TRUE(has_work("dies"));
+    clock_.Move(kClaimTime + absl::Seconds(pause - 2));
+    EXPECT_FALSE(has_work("next"));
+    clock_.Move(absl::Seconds(3));
+  }
 }
 
 }  // namespace

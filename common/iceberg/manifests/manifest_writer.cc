@@ -170,10 +170,10 @@ void ManifestWriter::Add(const ManifestEntry& entry) {
   if (format_version_ > 1) out.Present(true);
   out.Long(entry.snapshot_id);
   if (format_version_ > 1) {
-    const bool added = entry.status == EntryStatus::kAdded;
-    const bool inherits = added && file.sequence_number == manifest_.sequence_number;
+    const bool inherits =
+        entry.status == EntryStatus::kAdded && file.sequence_number == manifest_.sequence_number;
     if (out.Present(!inherits)) out.Long(file.sequence_number);
-    out.OptionalLong(added ? std::nullopt : entry.file_sequence_number);
+    out.OptionalLong(inherits ? std::nullopt : entry.file_sequence_number);
   }
   EncodeFile(file, out);
 }

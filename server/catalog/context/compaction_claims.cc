@@ -20,9 +20,9 @@ bool IsHeld(const records::CompactionClaim& claim, absl::Time now) {
          IsWithin(kClaimTime, absl::FromUnixMicros(claim.expiry_micros()), now);
 }
 
-int RecentSetbacks(const records::CompactionClaim& claim, absl::Time now) {
-  const absl::Time last = absl::FromUnixMicros(claim.last_setback_micros());
-  return IsWithin(kMemory, last + kMemory, now) ? claim.setbacks() : 0;
+void AddSetback(records::CompactionClaim& claim, absl::Time time) {
+  claim.set_setbacks(RecentSetbacks(claim, time) + 1);
+  claim.set_last_setback_micros(absl::ToUnixMicros(time));
 }
 
 bool IsSpent(const records::CompactionClaim& claim, absl::Time now) {
@@ -32,10 +32,16 @@ bool IsSpent(const records::CompactionClaim& claim, absl::Time now) {
 }  // namespace
 
 absl::StatusOr<records::CompactionClaim> ReadClaim(const TableState& table,
-                                                   const std::string& partition) {
-  ASSIGN_OR_RETURN(auto claim, FindRow<records::CompactionClaim>(
-                                   table.reader(), table.keys().CompactionClaims() + partition));
-  return std::move(claim).value_or(records::CompactionClaim());
+                                                   const std::string& partition, absl::Time now) {
+  ASSIGN_OR_RETURN(auto row, FindRow<records::CompactionClaim>(
+                                 table.reader(), table.keys().CompactionClaims() + partition));
+  records::CompactionClaim claim = std::move(row).value_or(records::CompactionClaim());
+  if (const absl::Time end = absl::FromUnixMicros(claim.expiry_micros());
+      !claim.worker().empty() && end <= now) {
+    claim.clear_worker();
+    AddSetback(claim, end);
+  }
+  return claim;
 }
 
 void WriteClaim(TableEdit& table, const std::string& partition,
@@ -50,6 +56,11 @@ bool IsHeldByAnother(const records::CompactionClaim& claim, const std::string& w
   return claim.worker() != worker && IsHeld(claim, now);
 }
 
+int RecentSetbacks(const records::CompactionClaim& claim, absl::Time now) {
+  const absl::Time last = absl::FromUnixMicros(claim.last_setback_micros());
+  return IsWithin(kMemory, last + kMemory, now) ? claim.setbacks() : 0;
+}
+
 bool IsBackingOff(const records::CompactionClaim& claim, absl::Time now) {
   const int setbacks = RecentSetbacks(claim, now);
   if (setbacks == 0) return false;
@@ -59,9 +70,8 @@ bool IsBackingOff(const records::CompactionClaim& claim, absl::Time now) {
 }
 
 absl::Status NoteSetback(TableEdit& table, const std::string& partition, absl::Time now) {
-  ASSIGN_OR_RETURN(records::CompactionClaim claim, ReadClaim(table, partition));
-  claim.set_setbacks(RecentSetbacks(claim, now) + 1);
-  claim.set_last_setback_micros(absl::ToUnixMicros(now));
+  ASSIGN_OR_RETURN(records::CompactionClaim claim, ReadClaim(table, partition, now));
+  AddSetback(claim, now);
   WriteClaim(table, partition, claim, now);
   return absl::OkStatus();
 }

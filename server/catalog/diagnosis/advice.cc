@@ -77,9 +77,8 @@ Strings ForOverlap(const records::Refusal& refusal) {
   }
   if (facts.conflict().winner().operation() == v1::OPERATION_REWRITE) {
     remedies.emplace_back(
-        "The server could not undo the winner's compaction. Keep it off the partitions that are "
-        "still being changed, or use format 3 and firn-compactor, whose compactions need no "
-        "undoing.");
+        "Keep the winner's compaction off the partitions that are still being changed, or use "
+        "format 3 and firn-compactor, whose compactions let deletes follow their rows.");
   } else if (code == Conflict::CODE_CONCURRENT_APPEND) {
     remedies.emplace_back(
         "If the loser may ignore rows that arrive while it runs, commit it under snapshot "

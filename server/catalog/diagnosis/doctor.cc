@@ -32,7 +32,6 @@ constexpr size_t kMaxOfAKind = 5;
 // divided by kSmallDivisor.
 constexpr int64_t kManyFiles = 10;
 constexpr int64_t kSmallDivisor = 16;
-constexpr int64_t kUsualTargetBytes = int64_t{512} << 20;
 // Metadata beyond these limits is reported, because every load and publish handles the whole file.
 // The default snapshot cap keeps a table below them.
 constexpr int64_t kLargeMetadataBytes = int64_t{16} << 20;
@@ -208,8 +207,7 @@ class Doctor {
   }
 
   absl::Status ExamineFiles() {
-    const int64_t small =
-        definition_.IntProperty("write.target-file-size-bytes", kUsualTargetBytes) / kSmallDivisor;
+    const int64_t small = TargetFileBytes(definition_) / kSmallDivisor;
     Crowding small_files;
     Crowding deletes;
     v1::FileTotals& totals = *report_.mutable_files();

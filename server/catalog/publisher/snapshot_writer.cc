@@ -97,8 +97,9 @@ SnapshotWriter::SnapshotWriter(Workspace& workspace, const iceberg::Snapshot& sn
   churn_count_ = std::ranges::count_if(inherited_, IsChurnManifest);
 }
 
-absl::Status SnapshotWriter::Add(DataFile file) {
-  return Emit({.status = EntryStatus::kAdded, .snapshot_id = snapshot_.id, .file = std::move(file)},
+absl::Status SnapshotWriter::Add(DataFile file, bool is_compacted) {
+  const auto number = is_compacted ? std::nullopt : std::optional(file.sequence_number);
+  return Emit({EntryStatus::kAdded, snapshot_.id, number, std::move(file)},
               uses_churn_ ? Destination::kChurn : Destination::kFull);
 }
 

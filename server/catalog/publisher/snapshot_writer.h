@@ -46,7 +46,9 @@ class SnapshotWriter {
   // `uses_churn` asks for churn manifests. They suit a snapshot of small commits that remove files.
   SnapshotWriter(Workspace& workspace, const iceberg::Snapshot& snapshot, bool uses_churn = false);
 
-  absl::Status Add(iceberg::DataFile file);
+  // A compaction's output gets the snapshot's file sequence number. Any other file gets its data
+  // sequence number, as Java before 1.12 takes `_last_updated_sequence_number` from there.
+  absl::Status Add(iceberg::DataFile file, bool is_compacted = false);
   // Marks `files` as deleted. DATA_LOSS if the parent snapshot lacks one of them. Call it at most
   // once, before Add.
   absl::Status Remove(const std::vector<iceberg::DataFile>& files);

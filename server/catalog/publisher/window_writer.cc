@@ -35,8 +35,11 @@ std::string OperationOfChanges(Window window) {
 
 // What the commits other than appends do to the files, taken together.
 struct WindowWriter::NetChange {
-  // In the order of their commits. A file that has been removed again has an empty path.
-  std::vector<records::File> added;
+  struct Added {
+    records::File file;  // Its path is empty if it has been removed again.
+    bool is_compacted = false;
+  };
+  std::vector<Added> added;  // In the order of their commits.
   absl::flat_hash_map<iceberg::FileId, size_t> added_at;
   std::vector<records::File> removed;
   int64_t commits = 0;
@@ -165,15 +168,17 @@ void WindowWriter::AddToNetChange(int64_t version, records::Delta& delta, NetCha
   ++change.commits;
   for (records::File& file : *delta.mutable_removed()) {
     if (const auto added = change.added_at.extract(IdOf(file))) {
-      change.added[added.mapped()].Clear();
+      change.added[added.mapped()].file.Clear();
       unlisted_files_.push_back({file.path(), version});
     } else {
       change.removed.push_back(std::move(file));
     }
   }
+  const bool compacts =
+      delta.operation() == v1::OPERATION_REWRITE && delta.undone_versions().empty();
   for (records::File& file : *delta.mutable_added()) {
     change.added_at[IdOf(file)] = change.added.size();
-    change.added.push_back(std::move(file));
+    change.added.push_back({std::move(file), compacts});
   }
 }
 
@@ -194,11 +199,11 @@ absl::Status WindowWriter::WriteChange(Window window, int64_t first_row_id, NetC
     removed.push_back(std::move(file));
   }
   RETURN_IF_ERROR(writer.Remove(removed));
-  for (const records::File& record : change.added) {
+  for (const auto& [record, is_compacted] : change.added) {
     if (record.path().empty()) continue;
     ASSIGN_OR_RETURN(DataFile file, FromRecord(record));
     counts.Added(file);
-    RETURN_IF_ERROR(writer.Add(std::move(file)));
+    RETURN_IF_ERROR(writer.Add(std::move(file), is_compacted));
   }
   return Finish(snapshot, writer, counts.Build(OperationOfChanges(window), previous()), window,
                 /*ends_window=*/true);

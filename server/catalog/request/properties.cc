@@ -138,6 +138,11 @@ bool IsGcEnabled(const iceberg::TableDefinition& table) {
   return table.BoolProperty("gc.enabled", true);
 }
 
+int64_t TargetFileBytes(const iceberg::TableDefinition& table) {
+  const int64_t stated = table.IntProperty("write.target-file-size-bytes", 0);
+  return stated > 0 ? stated : int64_t{512} << 20;
+}
+
 Retention RetentionOf(const iceberg::TableDefinition& table) {
   constexpr int64_t kFiveDaysMs = int64_t{5} * 24 * 3600 * 1000;
   return {.max_snapshot_age = absl::Milliseconds(table.IntProperty(kMaxSnapshotAge, kFiveDaysMs)),

@@ -49,6 +49,9 @@ bool HasBlindAppends(const iceberg::TableDefinition& table);
 // `gc.enabled`: false if other tables may share its files, so that none may be deleted.
 bool IsGcEnabled(const iceberg::TableDefinition& table);
 
+// `write.target-file-size-bytes`
+int64_t TargetFileBytes(const iceberg::TableDefinition& table);
+
 // `history.expire.*` and `firn.expire.max-snapshots`. A branch or tag may override all but
 // `max_snapshots`.
 struct Retention {

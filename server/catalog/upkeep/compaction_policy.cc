@@ -1,6 +1,7 @@
 #include "server/catalog/upkeep/compaction_policy.h"
 
 #include <algorithm>
+#include <set>
 
 #include "common/util/arithmetic.h"
 
@@ -77,6 +78,18 @@ std::vector<std::vector<Candidate>> CompactionPolicy::Choose(std::vector<Candida
     }
   }
   return chosen;
+}
+
+void KeepSmallest(int64_t max_rows, std::vector<CompactionCandidate>& files) {
+  std::vector<CompactionCandidate> by_rows = files;
+  std::ranges::stable_sort(by_rows, {}, &CompactionCandidate::rows);
+  std::set<std::string> kept;
+  for (CompactionCandidate& file : by_rows) {
+    if (file.rows > max_rows) break;
+    max_rows -= file.rows;
+    kept.insert(std::move(file.path));
+  }
+  std::erase_if(files, [&](const CompactionCandidate& file) { return !kept.contains(file.path); });
 }
 
 }  // namespace firn::catalog

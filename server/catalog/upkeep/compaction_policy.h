@@ -29,4 +29,7 @@ struct CompactionPolicy {
   bool is_idle = false;   // Whether none of the files is new.
 };
 
+// Leaves in `files`, in their order, the smallest that have at most `max_rows` rows together.
+void KeepSmallest(int64_t max_rows, std::vector<CompactionCandidate>& files);
+
 }  // namespace firn::catalog

@@ -15,13 +15,13 @@
 #include "server/catalog/state/names.h"
 #include "server/catalog/upkeep/compaction_policy.h"
 #include "server/conflict/file_filter.h"
+#include "server/conflict/row_map.h"
 
 namespace firn::catalog {
 namespace {
 
 using iceberg::DataFile;
 
-constexpr int64_t kUsualTargetBytes = int64_t{512} << 20;
 // One plan is one commit. It is chosen from a partition's oldest candidates, and ends with the
 // group that passes one of the other limits.
 constexpr size_t kMaxCandidates = 10'000;
@@ -57,7 +57,8 @@ class Planner {
   }
 
   // Its `partition` is empty if there is nothing to do.
-  absl::StatusOr<v1::PlanCompactionResponse> Plan(const std::string& partition) const {
+  absl::StatusOr<v1::PlanCompactionResponse> Plan(const std::string& partition,
+                                                  bool has_had_setback) const {
     ASSIGN_OR_RETURN(const auto deletes,
                      DeletesAt::Read(table_, definition_, {partition}, table_.version()));
     ASSIGN_OR_RETURN(std::vector<CompactionCandidate> files,
@@ -67,6 +68,11 @@ class Planner {
       ASSIGN_OR_RETURN(policy.is_idle, IsOld(files.back().path));
     }
     bool has_more = files.size() == kMaxCandidates;
+    // A sort can make each row a run of its own, and with too many runs there is no row map.
+    if (has_had_setback && definition_.format_version >= 3 &&
+        !definition_.sort_order().fields.empty()) {
+      KeepSmallest(conflict::RowMap::kMaxRuns, files);
+    }
 
     v1::PlanCompactionResponse plan;
     Totals totals;
@@ -166,9 +172,7 @@ class Planner {
 absl::StatusOr<int64_t> TargetBytes(const v1::PlanCompactionRequest& request,
                                     const iceberg::TableDefinition& table) {
   if (request.target_size_bytes() < 0) return Invalid("target_size_bytes is negative");
-  if (request.target_size_bytes() > 0) return request.target_size_bytes();
-  const int64_t stated = table.IntProperty("write.target-file-size-bytes", 0);
-  return stated > 0 ? stated : kUsualTargetBytes;
+  return request.target_size_bytes() > 0 ? request.target_size_bytes() : TargetFileBytes(table);
 }
 
 }  // namespace
@@ -241,10 +245,11 @@ absl::StatusOr<v1::PlanCompactionResponse> Compactions::Plan(
     ASSIGN_OR_RETURN(const std::optional<std::string> partition, planner.FindPartition(start));
     if (!partition) return v1::PlanCompactionResponse();
     start = Planner::After(*partition);
-    ASSIGN_OR_RETURN(const records::CompactionClaim claim, ReadClaim(table, *partition));
+    ASSIGN_OR_RETURN(const records::CompactionClaim claim, ReadClaim(table, *partition, now));
     if (!worker.empty() && IsHeldByAnother(claim, worker, now)) continue;
     if (!request.eager() && IsBackingOff(claim, now)) continue;
-    ASSIGN_OR_RETURN(v1::PlanCompactionResponse plan, planner.Plan(*partition));
+    ASSIGN_OR_RETURN(v1::PlanCompactionResponse plan,
+                     planner.Plan(*partition, !request.eager() && RecentSetbacks(claim, now) > 0));
     if (plan.partition().empty()) continue;
     *plan.mutable_version() = table.At(table.version());
     if (worker.empty()) return plan;
@@ -261,7 +266,7 @@ absl::StatusOr<bool> Compactions::Claim(const TableState& planned,
   if (!plan.groups().empty()) first = {plan.groups(0).inputs(0).data_file().path()};
   const absl::Status status = context_.Edit(planned.uuid(), [&](TableEdit& table) -> absl::Status {
     const absl::Time now = context_.clock.Now();
-    ASSIGN_OR_RETURN(records::CompactionClaim claim, ReadClaim(table, plan.partition()));
+    ASSIGN_OR_RETURN(records::CompactionClaim claim, ReadClaim(table, plan.partition(), now));
     if (IsHeldByAnother(claim, worker, now)) return Stale();
     if (first) {
       ASSIGN_OR_RETURN(const auto is_live, file_index::LiveSince(table, *first));
@@ -284,7 +289,7 @@ absl::StatusOr<v1::UpdateCompactionClaimResponse> Compactions::UpdateClaim(
   ASSIGN_OR_RETURN(const std::string uuid, context_.FindUuid(request.table()));
   RETURN_IF_ERROR(context_.Edit(uuid, [&](TableEdit& table) -> absl::Status {
     const absl::Time now = context_.clock.Now();
-    ASSIGN_OR_RETURN(records::CompactionClaim claim, ReadClaim(table, request.partition()));
+    ASSIGN_OR_RETURN(records::CompactionClaim claim, ReadClaim(table, request.partition(), now));
     if (claim.worker() != request.worker()) {
       return absl::NotFoundError("the worker has no claim on that partition");
     }
@@ -304,7 +309,7 @@ absl::Status TrimCompactionClaims(StoreContext& context, const std::string& uuid
   if (spent.empty()) return absl::OkStatus();
   return context.Edit(uuid, [&](TableEdit& table) -> absl::Status {
     for (const std::string& partition : spent) {
-      ASSIGN_OR_RETURN(const records::CompactionClaim claim, ReadClaim(table, partition));
+      ASSIGN_OR_RETURN(const records::CompactionClaim claim, ReadClaim(table, partition, now));
       WriteClaim(table, partition, claim, now);
     }
     return absl::OkStatus();

@@ -33,7 +33,7 @@ def parsed(server, *arguments):
 def test_the_demo_plays_every_scene_and_cleans_up(start_server):
     server = start_server()
     scenes = [json.loads(line) for line in ok(server, "--json", "demo").splitlines()]
-    assert [scene["as_expected"] for scene in scenes] == [True] * 10
+    assert [scene["as_expected"] for scene in scenes] == [True] * 13
     story = ok(server, "demo")
     for code in ("APPEND", "DELETE_DELETE", "TRANSACTION", "METADATA_CHANGED"):
         assert code in story

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import compactor
+import firn
 from firn import _sorting
 from frames import MERGE_ON_READ, compact_around, frame, ids
 from tables import Table, local
@@ -101,6 +102,32 @@ def test_deletes_that_reach_nothing_are_dropped_though_there_is_nothing_to_merge
     (result,) = table.compact()
     assert (result.added_files, result.removed_files, raw.files()) == (0, 2, files)
     assert (ids(table), table.compact()) == ([0, *range(3, 10)], [])
+
+
+def test_rows_that_move_to_many_new_partitions_make_one_file_of_each(create, raw):
+    table = create(pa.schema([("id", pa.int64())]), ())
+    for _ in range(3):
+        table.append(pa.table({"id": range(100)}))
+    spec = [{"source-id": 1, "name": "id", "transform": "identity"}]
+    raw.update({"set_partition_spec_json": json.dumps(spec)})
+    assert [result.added_files for result in table.compact()] == [100]
+    assert ids(table) == sorted([*range(100)] * 3)
+
+
+def test_a_damaged_file_is_named(orders, raw):
+    orders.append(frame("eu", 6))
+    damaged = next(t.data_file.path for t in raw.tasks() if t.data_file.record_count == 1)
+    local(damaged).write_bytes(b"junk" * 100)
+    with pytest.raises(firn.UnsupportedError, match=local(damaged).name):
+        orders.compact()
+
+
+def test_nanoseconds_can_be_sorted_by_the_hour(connect, raw):
+    raw.create([("id", "long"), ("at", "timestamp_ns")], [], format_version=3)
+    sort_by(raw, (2, "hour", "asc", "nulls-first"))
+    times = pa.array([3600 * 10**9, 0, -1], pa.timestamp("ns"))
+    connect().table(str(raw)).append(pa.table({"id": [3, 2, 1], "at": times}))
+    assert stored(raw, "id") == [1, 2, 3]
 
 
 def test_progress_reaches_all_rows(orders):

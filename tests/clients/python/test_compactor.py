@@ -1,5 +1,7 @@
 """firn-compactor, and the server's choice of its work."""
 
+import json
+
 import pyarrow as pa
 import pytest
 
@@ -9,7 +11,7 @@ import firn
 from access import acting_as, token_of, write_access_file
 from frames import frame, ids, orphans
 from s3 import ROLE
-from tables import Table, append, data, failure, local, position_delete, change
+from tables import Table, append, change, data, failure, local, position_delete
 from waiting import eventually
 
 ENABLED = {"firn.compact.enabled": "true"}
@@ -122,6 +124,18 @@ def test_the_server_waits_for_enough_files_and_leaves_a_large_one_out(raw):
     for name in "XYZ":  # Three of its ten rows.
         raw.commit_now(change("delete", [position_delete(name, "A")]))
     assert plan(raw) == [[*"ABCDEF"]]
+
+
+def test_after_a_setback_a_sorted_compaction_is_small_enough_for_a_row_map(raw):
+    raw.create(format_version=3)
+    key = {"source-id": 1, "transform": "identity", "direction": "asc", "null-order": "nulls-last"}
+    raw.update({"set_sort_order_json": json.dumps({"fields": [key]})})
+    for name in "ABCDEFG":
+        raw.commit(append(data(name, record_count=900_000 if name == "A" else 190_000)))
+    first = raw.call("PlanCompaction", worker="one")
+    assert len(first.groups[0].inputs) == 7
+    raw.call("UpdateCompactionClaim", worker="one", partition=first.partition, state="STATE_FAILED")
+    eventually(lambda: plan(raw) == [[*"BCDEF"]])
 
 
 def test_a_claim_keeps_other_workers_off_and_a_failure_everyone(raw):

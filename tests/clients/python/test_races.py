@@ -130,7 +130,7 @@ def test_a_block_that_raises_commits_nothing(orders, raw):
 def test_nor_does_one_that_hides_a_failure_halfway(orders, raw, monkeypatch):
     def upsert(change):
         with monkeypatch.context() as patch:
-            patch.setattr("firn._writing.write", lambda *_, **__: 1 / 0)
+            patch.setattr("firn._writing.DataFileWriter.write", lambda *_, **__: 1 / 0)
             with pytest.raises(ZeroDivisionError):
                 change.upsert(frame("us", 4, 5), "id")
 

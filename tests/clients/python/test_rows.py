@@ -154,9 +154,15 @@ def test_keys_of_each_type_keep_their_rows_apart(create, raw, kind, keys):
     for theirs in ((0, 3), (2,)):
         before, rivals = refusals(raw), iter([lambda at=theirs: table.upsert(rows(2, *at), "key")])
         table.run(lambda c, r=rivals: (c.upsert(rows(1, 2), "key"), next(r, lambda: None)()))
-        # Writers disagree on the order of UUIDs, so their bounds prove nothing.
-        assert refusals(raw) - before == (2 in theirs or kind == pa.uuid())
+        assert refusals(raw) - before == (2 in theirs)
     assert sorted(table.scan()["n"].to_pylist()) == [0, 1, 2, 2]
+
+
+def test_long_values_are_bounded_by_their_beginnings(make, raw):
+    table, _ = make()
+    table.append(frame("eu", *range(100, 356), note="x" * 600_000))
+    table.delete("note like 'x%' and id > 100")
+    assert ids(table) == [*KEYS, 100]
 
 
 def test_eight_upserters_of_one_file_beside_compactions_are_never_refused(make, raw):

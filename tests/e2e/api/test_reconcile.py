@@ -4,7 +4,21 @@ import pytest
 
 from contract import pb
 from monitoring import scrape
-from tables import SNAPSHOT, Table, append, change, conflict_of, data, failure, full, local, vector
+from tables import (
+    FALSE,
+    SNAPSHOT,
+    Table,
+    append,
+    at_once,
+    avro,
+    change,
+    conflict_of,
+    data,
+    failure,
+    full,
+    local,
+    vector,
+)
 from writer import Writer
 
 
@@ -60,6 +74,12 @@ def test_an_undo_brings_the_files_back_as_they_were(server, format_version):
     assert table.history()[1].undone_versions == [compacted]
     assert not table.call("DiffTable", from_version=compacted - 1, to_version=landed - 1).files
     assert table.published_files() == table.files()
+    entries = [e for each in table.manifests() for e in avro(each["manifest_path"])]
+    assert all(
+        entry.get("file_sequence_number") == entry.get("sequence_number")
+        for entry in entries
+        if entry["status"] == 1
+    )
     assert not table.call("CheckTable").problems
 
 
@@ -84,6 +104,45 @@ def test_an_undo_brings_its_own_copies_of_deletes_that_others_may_drop(server):
     (copies,) = (task.delete_files for task in table.tasks() if task.delete_files)
     originals = {local(file.path).read_bytes() for file in dangling}
     assert {local(file.path).read_bytes() for file in copies} == originals
+
+
+@pytest.mark.parametrize("format_version", [2, 3])
+def test_a_delete_between_two_undone_compactions_is_copied_too(server, format_version):
+    table, writer = start(server, format_version)
+    late = writer.plan_delete("eu", {1})
+    writer.plan_compaction("eu")()
+    writer.delete_by_key("eu", [12])
+    (dangling,) = table.tasks()[0].delete_files
+    table.commit(change("rewrite", remove=[dangling.path]), writer.plan_compaction("eu")().version)
+    late(isolation=SNAPSHOT)
+    keys = [f for task in table.tasks() for f in task.delete_files if f.equality_field_ids]
+    assert [local(file.path).read_bytes() for file in keys] == [local(dangling.path).read_bytes()]
+
+
+def test_each_undo_copies_a_delete_once_however_many_copies_it_has(server):
+    table, writer = start(server, 2)
+    writer.delete_by_key("eu", [12])
+    for turn in range(1, 5):
+        late, inputs = writer.plan_copy("eu", {turn}), [t.data_file.path for t in table.tasks()]
+        table.commit_now(change("rewrite", [data(f"K{turn}")], inputs))
+        late(isolation=SNAPSHOT)
+        (copies,) = (task.delete_files for task in table.tasks() if task.delete_files)
+        assert len(copies) == 1 + turn
+        writer.contents |= {(file.path, 0): [{"id": 12}] for file in copies}
+
+
+def test_two_writers_that_meet_a_rewrite_without_outputs_undo_it_once(server):
+    for _ in range(10):
+        table, writer = start(server, 2)
+        for key in (100, 101, 102):
+            writer.delete_by_key("eu", [key])
+        seen, files = table.version(), [task.data_file.path for task in table.tasks()]
+        unused = [ref.path for ref in table.call("PlanCompaction").unused_deletes]
+        table.commit(change("rewrite", remove=unused), seen)
+        changes = [change("delete", remove=[files[i], unused[i]], where=FALSE) for i in (0, 1)]
+        at_once(2, lambda i, t=table, c=changes, base=seen: t.commit(c[i], base))
+        assert not table.call("CheckTable").problems
+        assert len(table.published_files()) == 1
 
 
 OBSTACLES = {

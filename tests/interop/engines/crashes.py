@@ -1,5 +1,6 @@
 """Takes a streaming engine through a killed job and a killed server, beside another writer."""
 
+import functools
 import subprocess
 import time
 from contextlib import ExitStack

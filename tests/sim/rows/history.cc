@@ -380,8 +380,10 @@ class History {
     *attempt.request.mutable_base() = table.version();
     story_.push_back(absl::StrCat("begin ", job.ToString(), " at ", table.version().version(), ": ",
                                   change.ShortDebugString()));
-    // A quick compaction can follow another while a slow writer is still at work.
-    if (favours_reconciling() && job.kind == Job::kCompact && dice_.OneIn(2)) {
+    // Quick compactions and upserts can follow one another while a slow writer is still at work.
+    const bool may_be_quick =
+        job.kind == Job::kCompact || job.kind == Job::kDropDeletes || job.mode == Job::kByKey;
+    if (favours_reconciling() && may_be_quick && !dice_.OneIn(3)) {
       Commit({std::move(attempt)});
     } else {
       open_.push_back(std::move(attempt));
@@ -565,7 +567,8 @@ class History {
   const Setting& setting_;
   Dice dice_;
   Mix mix_{dice_, favours_reconciling()};
-  const int favourite_change_ = dice_.Below(8);
+  // Only an engine's expiry can take away the files that an undo needs.
+  const int favourite_change_ = favours_reconciling() && dice_.OneIn(2) ? 7 : dice_.Below(8);
   Tally& tally_;
   Lake lake_{""};
   Oracle oracle_;

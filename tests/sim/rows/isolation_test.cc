@@ -96,6 +96,15 @@ TEST(ReconcileTest, JoinsMovesAndUndosKeepTheRows) {
   std::cout << testing::PrintToString(tally) << '\n';
 }
 
+TEST(ReconcileTest, UndosKeepTheRowsInFormat2) {
+  Tally tally;
+  if (const auto failure = PlayHistories({.format_version = 2}, 0, Histories() / 2, tally)) {
+    FAIL() << failure->story << "\nWith seed " << failure->seed << ": " << failure->what;
+  }
+  for (const char* kind : {"undo", "undo of several"}) EXPECT_GT(tally[kind], 0) << kind;
+  std::cout << testing::PrintToString(tally) << '\n';
+}
+
 class WaivedSafeguardTest : public testing::TestWithParam<std::pair<const char*, Safeguard>> {};
 
 TEST_P(WaivedSafeguardTest, TheModelNotices) {

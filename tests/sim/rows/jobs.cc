@@ -167,6 +167,7 @@ Mix::Mix(Dice& dice, bool favours_reconciling)
                                      {Job::kCompact, Job::kCopyOnWrite},
                                      {Job::kCompact, Job::kCopyOnWrite},
                                      {Job::kDropDeletes, Job::kCopyOnWrite}});
+    if (dice.OneIn(2)) choices_.emplace_back(Job::kUpsert, Job::kByKey);
   }
   constexpr std::array kKinds = {
       Job::kInsertIfAbsent, Job::kUpsert,      Job::kMergeDeletes, Job::kCompact, Job::kCompact,

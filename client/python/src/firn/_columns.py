@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from pyiceberg.partitioning import PartitionField
 from pyiceberg.schema import Schema
 from pyiceberg.table.sorting import SortField
+from pyiceberg.transforms import TimeTransform
 from pyroaring import BitMap64
 
 
@@ -49,6 +50,10 @@ def transformed(
     """The values of a partition field or a sort field."""
     transform = field.transform.pyarrow_transform(schema.find_type(field.source_id))
     source = column_of(rows, schema, field.source_id)
+    if isinstance(field.transform, TimeTransform) and getattr(source.type, "unit", "") == "ns":
+        # PyIceberg has no hours of nanoseconds.
+        source = pc.floor_temporal(source.cast(pa.timestamp("ns")), unit="microsecond")
+        source = source.cast(pa.timestamp("us"))
     is_binary = source.type == pa.large_binary()  # PyIceberg cannot truncate this type.
     return transform(source.cast(pa.binary()) if is_binary else source)
 

@@ -60,6 +60,15 @@ def _round_up(text: str, length: int | None) -> str | None:
     return None
 
 
+def shortened(low: Any, high: Any, kind: IcebergType, length: int | None) -> tuple[Any, Any]:
+    """Widens two bounds until they have at most `length`. The upper one may become None."""
+    if isinstance(kind, StringType):
+        return low[:length], _round_up(high, length)
+    if isinstance(kind, BinaryType):
+        return low[:length], truncate_upper_bound_binary_string(high, length)
+    return low, high
+
+
 def _bounds(chunks: Chunks, kind: IcebergType, length: int | None) -> tuple[Any, Any]:
     filled = [chunk.statistics for chunk in chunks if null_count([chunk]) != chunk.num_values]
     if not filled or not all(stats is not None and stats.has_min_max for stats in filled):
@@ -68,11 +77,7 @@ def _bounds(chunks: Chunks, kind: IcebergType, length: int | None) -> tuple[Any,
     highs = [_decode(stats.max_raw, stats, kind) for stats in filled]
     if any(value != value for value in lows + highs):  # Older writers let NaN in.
         return None, None
-    if isinstance(kind, StringType):
-        return min(lows)[:length], _round_up(max(highs), length)
-    if isinstance(kind, BinaryType):
-        return min(lows)[:length], truncate_upper_bound_binary_string(max(highs), length)
-    return min(lows), max(highs)
+    return shortened(min(lows), max(highs), kind, length)
 
 
 def _stats(field_id: int, chunks: Chunks, kind: IcebergType, mode: MetricsMode) -> ColumnStats:

@@ -13,7 +13,7 @@ from pyiceberg.partitioning import PartitionSpec
 from pyiceberg.schema import Schema
 from pyiceberg.table.name_mapping import NameMapping, parse_mapping_from_json
 from pyiceberg.table.sorting import UNSORTED_SORT_ORDER, SortOrder
-from pyiceberg.transforms import UnknownTransform, VoidTransform
+from pyiceberg.transforms import Transform, UnknownTransform, VoidTransform
 from pyiceberg.types import IcebergType, LongType, NestedField, PrimitiveType
 
 from firn.errors import InvalidArgumentError, UnsupportedError
@@ -34,6 +34,10 @@ LAST_UPDATED = NestedField(2147483539, "_last_updated_sequence_number", LongType
 def _file_io(storage: frozenset[tuple[str, str]]) -> FileIO:
     """Returns a FileIO, which is cached so that its connections are reused."""
     return PyArrowFileIO(dict(storage))
+
+
+def is_computable(transform: Transform[Any, Any]) -> bool:
+    return not isinstance(transform, UnknownTransform | VoidTransform)
 
 
 class Layout:
@@ -63,8 +67,7 @@ class Layout:
         """The order of new files; unsorted if PyIceberg cannot compute the table's."""
         order = SortOrder.model_validate_json(self.table.sort_order_json)
         is_known = all(
-            not isinstance(field.transform, UnknownTransform | VoidTransform)
-            and field.source_id in self.schema.field_ids
+            is_computable(field.transform) and field.source_id in self.schema.field_ids
             for field in order.fields
         )
         return order if is_known else UNSORTED_SORT_ORDER

@@ -6,10 +6,13 @@ from contextlib import ExitStack
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyiceberg.partitioning import PartitionKey
+from pyiceberg.table.sorting import SortField
 
+from firn._connection import log
 from firn._draft import Draft
+from firn._layout import Layout, is_computable
 from firn._reading import Task
-from firn._sorting import sort_batches
+from firn._sorting import Order, sort_batches
 from firn._writing import DataFileWriter, partitions
 from firn.v1.commit_pb2 import RowMap
 
@@ -21,6 +24,17 @@ _MAX_RUNS = 1_000_000  # The server's limit.
 _BUFFER_BYTES = 64 << 20
 # Only rows that move to another partition spec need more than one file.
 _MAX_OPEN_FILES = 64
+
+
+def _order(layout: Layout, tasks: list[Task]) -> Order:
+    """Rows that move to another spec go by their new partitions first, to make one file of each."""
+    moves = any(task.data_file.spec_id != layout.spec.spec_id for task in tasks)
+    first = [
+        SortField(field.source_id, field.transform)
+        for field in layout.spec.fields
+        if moves and is_computable(field.transform)
+    ]
+    return Order(layout.schema, first + layout.sort_order.fields)
 
 
 class _Output:
@@ -59,7 +73,7 @@ class Merger:
         """Replaces the files with one for each partition of their live rows."""
         layout, outputs = self._draft.layout, dict[str, _Output]()
         with ExitStack() as writers:
-            for batch in sort_batches(layout, self._read(tasks)):
+            for batch in sort_batches(_order(layout, tasks), self._read(tasks)):
                 for key, rows in partitions(layout, batch):
                     self._write(rows, self._output_for(key, outputs, writers))
                 while sum(each.waiting_bytes for each in outputs.values()) > _BUFFER_BYTES:
@@ -72,8 +86,11 @@ class Merger:
     def finish(self) -> None:
         """Gives the draft its map, if the server would take that."""
         draft = self._draft
-        is_usable = self._runs <= _MAX_RUNS and not draft.reader.has_seen_miscount
-        if is_usable and self._map.inputs and draft.layout.table.format_version >= 3:
+        if not self._map.inputs or draft.layout.table.format_version < 3:
+            return
+        if self._runs > _MAX_RUNS:
+            log.info("a compaction has over %d runs of rows, and so no row map", _MAX_RUNS)
+        elif not draft.reader.has_seen_miscount:
             draft.row_map = self._map
 
     def _read(self, tasks: list[Task]) -> Iterator[pa.Table]:

@@ -20,7 +20,8 @@ from firn.errors import UnsupportedError
 from firn.v1.files_pb2 import ContentFile
 
 _BATCH_BYTES = 8 << 20
-_MAX_BATCH_ROWS = 1 << 16
+# How many rows are decoded at a time. A dictionary can make them far larger than their file says.
+_MAX_ROWS_DECODED = 1024
 
 
 def open_parquet(stream: InputStream) -> pq.ParquetFile:
@@ -82,17 +83,26 @@ def _stored_batches(parquet: pq.ParquetFile, columns: list[str]) -> Iterator[pa.
     for number in range(parquet.num_row_groups):
         group = parquet.metadata.row_group(number)
         rows = _BATCH_BYTES * group.num_rows // max(group.total_byte_size, 1)
-        yield from parquet.iter_batches(min(max(rows, 1), _MAX_BATCH_ROWS), [number], columns)
+        held, size = [], 0
+        for batch in parquet.iter_batches(min(max(rows, 1), _MAX_ROWS_DECODED), [number], columns):
+            held.append(batch)
+            if (size := size + batch.nbytes) >= _BATCH_BYTES:
+                yield pa.concat_batches(held)
+                held, size = [], 0
+        if held:
+            yield pa.concat_batches(held)
 
 
 def batches(layout: Layout, file: ContentFile, schema: Schema) -> Iterator[pa.Table]:
     constants, wanted = _identity_values(layout, file), arrow_schema(schema)
     with layout.io.new_input(file.path).open() as stream:
-        parquet = open_parquet(stream)
         try:
+            parquet = open_parquet(stream)
             found = identify(parquet.schema_arrow, layout.name_mapping, index_by_id(schema))
             stored = pyarrow_to_schema(found, format_version=3)
             _check_required(schema.as_struct(), stored.as_struct(), constants)
+        except OSError:
+            raise
         except Exception as error:  # PyIceberg's exceptions share no base class.
             raise UnsupportedError(f"cannot use {file.path}: {error}") from error
         # With no column at all, a batch would lose its length.

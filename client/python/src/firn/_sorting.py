@@ -3,15 +3,16 @@
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from dataclasses import dataclass
 from itertools import accumulate, count
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyiceberg.table.sorting import NullOrder, SortDirection
+from pyiceberg.schema import Schema
+from pyiceberg.table.sorting import NullOrder, SortDirection, SortField
 
 from firn._columns import numbers, plain, transformed
-from firn._layout import Layout
 
 # How many bytes of rows are sorted at a time. That takes three times as much memory.
 RUN_BYTES = 96 << 20
@@ -19,11 +20,17 @@ RUN_BYTES = 96 << 20
 _FAN_IN = 32
 
 
-def _order(layout: Layout, rows: pa.Table) -> pa.Array:
+@dataclass(frozen=True)
+class Order:
+    schema: Schema
+    fields: list[SortField]
+
+
+def _indices(order: Order, rows: pa.Table) -> pa.Array:
     """The indices that sort `rows`. Equal rows keep their order."""
     keys: list[tuple[pa.ChunkedArray, bool]] = []
-    for field in layout.sort_order.fields:
-        values = plain(transformed(rows, layout.schema, field))
+    for field in order.fields:
+        values = plain(transformed(rows, order.schema, field))
         ascends = field.direction == SortDirection.ASC
         keys.append((values.is_null(), field.null_order == NullOrder.NULLS_LAST))
         if pa.types.is_floating(values.type):  # Iceberg has NaN above every number.
@@ -35,8 +42,8 @@ def _order(layout: Layout, rows: pa.Table) -> pa.Array:
     )
 
 
-def sort(layout: Layout, rows: pa.Table) -> pa.Table:
-    return rows.take(_order(layout, rows)) if layout.sort_order.fields and len(rows) else rows
+def sort(order: Order, rows: pa.Table) -> pa.Table:
+    return rows.take(_indices(order, rows)) if order.fields and len(rows) else rows
 
 
 def _pieces(rows: pa.Table) -> Iterator[pa.Table]:
@@ -51,7 +58,7 @@ def _spill(pieces: Iterable[pa.Table], schema: pa.Schema, path: Path) -> Path:
     return path
 
 
-def _merge(layout: Layout, runs: list[Path]) -> Iterator[pa.Table]:
+def _merge(order: Order, runs: list[Path]) -> Iterator[pa.Table]:
     """Holds a piece of each run, sorts those together, and gives out the rows up to the first that
     ends a piece: no later row of any run can come before it. Deletes the runs."""
     with ExitStack() as stack:
@@ -63,10 +70,10 @@ def _merge(layout: Layout, runs: list[Path]) -> Iterator[pa.Table]:
                     held[i] = pa.Table.from_batches([batch])
             if not len(rows := pa.concat_tables(held)):
                 break
-            order = _order(layout, rows).cast(pa.int64())
+            indices = _indices(order, rows).cast(pa.int64())
             ends = [*accumulate(len(piece) for piece in held)]
             lasts = pa.array([end - 1 for end in ends if end], pa.int64())
-            ready = order[: pc.index(pc.is_in(order, lasts), True).as_py() + 1]
+            ready = indices[: pc.index(pc.is_in(indices, lasts), True).as_py() + 1]
             yield from _pieces(rows.take(ready))
             is_left = pc.invert(pc.is_in(numbers(len(rows)), ready))
             for i, end in enumerate(ends):
@@ -76,9 +83,9 @@ def _merge(layout: Layout, runs: list[Path]) -> Iterator[pa.Table]:
         run.unlink()
 
 
-def sort_batches(layout: Layout, batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
+def sort_batches(order: Order, batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
     """Sorts more rows than fit in memory."""
-    if not layout.sort_order.fields:
+    if not order.fields:
         yield from batches
         return
     with tempfile.TemporaryDirectory(prefix="firn-sort-") as folder:
@@ -87,13 +94,13 @@ def sort_batches(layout: Layout, batches: Iterable[pa.Table]) -> Iterator[pa.Tab
         for batch in batches:
             if size >= RUN_BYTES:
                 rows, held, size = pa.concat_tables(held), [], 0
-                runs.append(_spill(_pieces(sort(layout, rows)), rows.schema, next(paths)))
+                runs.append(_spill(_pieces(sort(order, rows)), rows.schema, next(paths)))
                 del rows
             held.append(batch)
             size += batch.nbytes
         if not held:
             return
-        last = sort(layout, pa.concat_tables(held))
+        last = sort(order, pa.concat_tables(held))
         held.clear()
         if not runs:
             yield from _pieces(last)
@@ -102,5 +109,5 @@ def sort_batches(layout: Layout, batches: Iterable[pa.Table]) -> Iterator[pa.Tab
         runs.append(_spill(_pieces(last), schema, next(paths)))
         del last
         while len(runs) > _FAN_IN:
-            runs = [*runs[_FAN_IN:], _spill(_merge(layout, runs[:_FAN_IN]), schema, next(paths))]
-        yield from _merge(layout, runs)
+            runs = [*runs[_FAN_IN:], _spill(_merge(order, runs[:_FAN_IN]), schema, next(paths))]
+        yield from _merge(order, runs)

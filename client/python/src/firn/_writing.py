@@ -31,7 +31,7 @@ from firn._columns import column_of, keyed, numbers, raw, to_array, transformed
 from firn._footers import describe
 from firn._layout import FILES_AT_ONCE, Layout, is_absolute
 from firn._row_bounds import row_bounds
-from firn._sorting import sort
+from firn._sorting import Order, sort
 from firn._vectors import PuffinFile
 from firn.errors import InvalidArgumentError, UnsupportedError
 from firn.v1 import files_pb2 as files
@@ -144,10 +144,11 @@ class NewFiles:
                 file.row_bounds.extend(row_bounds(some, keys))
             return file
 
+        order = Order(self.layout.schema, self.layout.sort_order.fields)
         with ThreadPoolExecutor(FILES_AT_ONCE) as pool:
             pending = [
                 pool.submit(write_one, key, pa.Table.from_batches(batches))
-                for key, some in partitions(self.layout, sort(self.layout, rows))
+                for key, some in partitions(self.layout, sort(order, rows))
                 for batches in bin_pack_arrow_table(some, _target_bytes(self.layout))
             ]
         return [each.result() for each in pending]

@@ -124,7 +124,7 @@ class Table:
         target_size: int | None = None,
         progress: Callable[[Progress], object] | None = None,
     ) -> list[Result]:
-        """Merges small files into files of about `target_size` bytes, by default the table's target.
+        """Merges small files into files of about `target_size` bytes, or the table's target.
         Applies deletes, and drops those that reach nothing. Each partition is one commit."""
         wanted = Filter.of(where, self._handle.layout().schema).predicate
         request = PlanCompactionRequest(predicate=wanted, target_size_bytes=target_size, eager=True)

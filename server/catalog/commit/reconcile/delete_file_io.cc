@@ -1,11 +1,15 @@
 #include "server/catalog/commit/reconcile/delete_file_io.h"
 
 #include <algorithm>
+#include <set>
+#include <tuple>
 
 #include "absl/strings/ascii.h"
 #include "common/iceberg/manifests/manifest.h"
+#include "common/iceberg/values/partition_key.h"
 #include "common/iceberg/vectors/puffin.h"
 #include "common/util/arithmetic.h"
+#include "common/util/sha256.h"
 #include "common/util/text.h"
 #include "server/base/threads/parallel.h"
 #include "server/catalog/request/properties.h"
@@ -96,20 +100,27 @@ absl::StatusOr<DataFile> DeleteFileIO::Write(const DataFile& data,
   return std::move(file.vector);
 }
 
-absl::StatusOr<std::vector<DataFile>> DeleteFileIO::Copy(std::vector<DataFile> files) {
+absl::StatusOr<std::vector<DataFile>> DeleteFileIO::Copy(const std::vector<DataFile>& files) {
+  std::vector<DataFile> copies;
+  std::set<std::tuple<std::string, std::string, int64_t, std::string, std::vector<int32_t>>> seen;
   ParallelJobs<Contents> reads(files_.parallelism());
-  for (DataFile& file : files) {
+  for (const DataFile& file : files) {
     RETURN_IF_ERROR(Charge(file, 0));
     const auto store = [&](const Contents& contents) -> absl::Status {
       RETURN_IF_ERROR(contents.status());
-      file.path = NewPath(
+      const auto [key, is_new] =
+          seen.emplace(Sha256(*contents), PartitionKey(file), file.sequence_number, file.target(),
+                       file.equality_ids);
+      if (!is_new) return absl::OkStatus();
+      DataFile& copy = copies.emplace_back(file);
+      copy.path = NewPath(
           absl::AsciiStrToLower(iceberg::kFileFormatNames[static_cast<size_t>(file.format)]));
-      return Store(file.path, *contents);
+      return Store(copy.path, *contents);
     };
     RETURN_IF_ERROR(reads.Add([&] { return ReadWhole(file); }, store));
   }
   RETURN_IF_ERROR(reads.Finish());
-  return files;
+  return copies;
 }
 
 absl::Status DeleteFileIO::CheckExist(const std::vector<DataFile>& files) const {

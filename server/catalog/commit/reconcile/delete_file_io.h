@@ -29,8 +29,8 @@ class DeleteFileIO {
   // Each vector gets a file of its own, as Java's expiry deletes the file of any that is removed.
   absl::StatusOr<iceberg::DataFile> Write(const iceberg::DataFile& data,
                                           const iceberg::Positions& positions);
-  // Returns the descriptions of the copies.
-  absl::StatusOr<std::vector<iceberg::DataFile>> Copy(std::vector<iceberg::DataFile> files);
+  // Returns the descriptions of the copies. Files that are copies of one another get only one.
+  absl::StatusOr<std::vector<iceberg::DataFile>> Copy(const std::vector<iceberg::DataFile>& files);
   absl::Status CheckExist(const std::vector<iceberg::DataFile>& files) const;
 
   // Makes what has been written durable.

@@ -25,9 +25,11 @@ void Undo::Add(const conflict::ConcurrentCommit& rewrite) {
   Rewrite& added = rewrites_.emplace_back(Rewrite{rewrite.version});
   for (const DataFile& file : rewrite.removed) {
     added.removed.insert(file.id());
-    if (outputs_.erase(file.id()) == 0) inputs_[file.id()] = {rewrites_.size() - 1, file};
-    if (file.is_data()) specs_.insert(file.spec_id);
+    if (outputs_.erase(file.id()) == 0) inputs_[file.id()] = rewrite.version;
     if (file.is_deletion_vector()) data_paths_.emplace(file.target());
+    if (!file.is_data()) continue;
+    specs_.insert(file.spec_id);
+    added.removed_data.push_back(file);
   }
   for (const DataFile& file : rewrite.added) {
     added_.insert(file.id());
@@ -45,7 +47,8 @@ bool Undo::IsTouchedBy(const conflict::ConcurrentCommit& later) const {
   if (empty()) return false;
   const auto is_output = [&](const DataFile& file) { return outputs_.contains(file.id()); };
   const auto touches = [&](const DataFile& file) {
-    if (file.is_data()) return inputs_.contains(file.id());
+    if (inputs_.contains(file.id())) return true;
+    if (file.is_data()) return false;
     // An equality delete applies to the inputs as it does to the outputs, within one spec.
     if (file.content == Content::kEqualityDeletes) {
       return specs_.size() > 1 && !conflict::IsGlobal(file, *table_);
@@ -71,10 +74,10 @@ absl::StatusOr<conflict::Change> Undo::Prepare(Context& context, const TableStat
     RETURN_IF_ERROR(io.CheckExist(change.added));
   }
   std::map<iceberg::FileId, DataFile> left_behind;
-  for (size_t i = 0; i < rewrites_.size(); ++i) {
-    change.undone_versions.push_back(rewrites_[i].version);
+  for (const Rewrite& rewrite : rewrites_) {
+    change.undone_versions.push_back(rewrite.version);
     if (context.options.waived_safeguard == Safeguard::kCopiedDeletes) continue;
-    ASSIGN_OR_RETURN(std::vector<DataFile> deletes, FindDeletesLeftBehind(table, i));
+    ASSIGN_OR_RETURN(std::vector<DataFile> deletes, FindDeletesLeftBehind(table, rewrite));
     for (DataFile& file : deletes) left_behind.emplace(file.id(), std::move(file));
   }
   std::vector<DataFile> originals;
@@ -85,7 +88,7 @@ absl::StatusOr<conflict::Change> Undo::Prepare(Context& context, const TableStat
     originals.push_back(std::move(file));
   }
   if (originals.size() > kMaxFiles) return Invalid("over ", kMaxFiles, " delete files apply to it");
-  ASSIGN_OR_RETURN(std::vector<DataFile> copies, io.Copy(std::move(originals)));
+  ASSIGN_OR_RETURN(std::vector<DataFile> copies, io.Copy(originals));
   std::ranges::move(copies, std::back_inserter(change.added));
   for (const auto& [id, file] : outputs_) change.removed.push_back(file);
   return change;
@@ -127,9 +130,8 @@ absl::StatusOr<std::vector<DataFile>> Undo::FindInputs(Context& context,
   if (table.head().has_had_duplicates()) return Invalid("the table has listed a file twice");
 
   conflict::Change back{.table = then, .schema = &then->schema()};
-  for (const auto& [id, input] : inputs_) {
-    ASSIGN_OR_RETURN(const auto file,
-                     file_index::Find(table, id, rewrites_[input.rewrite].version - 1));
+  for (const auto& [id, removed_at] : inputs_) {
+    ASSIGN_OR_RETURN(const auto file, file_index::Find(table, id, removed_at - 1));
     ASSIGN_OR_RETURN(const auto live_since, file_index::LiveSince(table, id));
     if (!file || live_since) return Invalid(Quoted(id.path), " is in the table again");
     RETURN_IF_ERROR(iceberg::CheckWritable(*table_, file->spec_id));
@@ -146,20 +148,14 @@ absl::StatusOr<std::vector<DataFile>> Undo::FindInputs(Context& context,
 // meanwhile may drop them, even after the undo. The inputs therefore come back with copies of their
 // own.
 absl::StatusOr<std::vector<DataFile>> Undo::FindDeletesLeftBehind(const TableState& table,
-                                                                  size_t rewrite) const {
-  const Rewrite& undone = rewrites_[rewrite];
+                                                                  const Rewrite& undone) const {
   std::set<std::string> partitions;
-  std::vector<const DataFile*> data;
-  for (const auto& [id, input] : inputs_) {
-    if (input.rewrite != rewrite || !input.file.is_data()) continue;
-    data.push_back(&input.file);
-    partitions.insert(PartitionKey(input.file));
-  }
+  for (const DataFile& file : undone.removed_data) partitions.insert(PartitionKey(file));
   ASSIGN_OR_RETURN(const auto deletes,
                    DeletesAt::Read(table, *table_, partitions, undone.version - 1));
   std::set<const DataFile*> applying;
-  for (const DataFile* file : data) {
-    for (const DataFile* each : deletes->set().ForScan(*file)) applying.insert(each);
+  for (const DataFile& file : undone.removed_data) {
+    for (const DataFile* each : deletes->set().ForScan(file)) applying.insert(each);
   }
   std::vector<DataFile> left;
   for (const DataFile* file : applying) {

@@ -35,24 +35,23 @@ class Undo {
   struct Rewrite {
     int64_t version = 0;
     std::set<iceberg::FileId> removed;
+    // The data files among those. An earlier rewrite's outputs count: a delete that reached one
+    // also applies to that rewrite's inputs.
+    std::vector<iceberg::DataFile> removed_data;
     // The highest sequence number of its data files. Later equality deletes apply to those too.
     std::optional<int64_t> sequence_number;
-  };
-  struct Input {
-    size_t rewrite = 0;  // An index into `rewrites_`.
-    iceberg::DataFile file;
   };
 
   absl::Status CheckSnapshotsAreKept(Context& context, const TableState& table) const;
   absl::StatusOr<std::vector<iceberg::DataFile>> FindInputs(Context& context,
                                                             const TableState& table) const;
   absl::StatusOr<std::vector<iceberg::DataFile>> FindDeletesLeftBehind(const TableState& table,
-                                                                       size_t rewrite) const;
+                                                                       const Rewrite& undone) const;
 
   Definition table_;
   std::vector<Rewrite> rewrites_;
-  // The net effect of the rewrites.
-  std::map<iceberg::FileId, Input> inputs_;
+  // The net effect of the rewrites. Each input has the version that removed it.
+  std::map<iceberg::FileId, int64_t> inputs_;
   std::map<iceberg::FileId, iceberg::DataFile> outputs_;
   // All that any of them added, and the data files that those are or are vectors for.
   std::set<iceberg::FileId> added_;

@@ -120,7 +120,7 @@ def test_a_compaction_can_drop_the_deletes_that_no_longer_apply(table):
     base = table.commit_now(change("delete", [equality_delete("old", "eu", 5)])).version
     table.commit_now(change("delete", [equality_delete("new", "eu", 6)]))
     table.commit(change("rewrite", [data("K")], ["A"], drop_unused_deletes=True), base)
-    assert table.published_files() == ["B", "C", "K", "in-A", "in-B", "new", "old"]
+    assert table.published_files() == ["B", "C", "K", "in-B", "new"]
     table.commit(change("rewrite", [data("L")], ["B"], drop_unused_deletes=True), base)
     assert table.published_files() == ["C", "K", "L", "new"]
 

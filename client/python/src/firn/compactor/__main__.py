@@ -65,7 +65,10 @@ def _parse() -> argparse.Namespace:
 
 def _connect(options: argparse.Namespace) -> firn.Catalog:
     def token() -> str:
-        return str(options.token_file.read_text(encoding="utf-8-sig"))
+        words = options.token_file.read_text(encoding="utf-8-sig").split()
+        if len(words) != 1:
+            raise firn.InvalidArgumentError(f"{options.token_file} must hold one token")
+        return str(words[0])
 
     if options.token_file:
         token()  # Fails now if it cannot be read.
@@ -85,7 +88,7 @@ def _run(options: argparse.Namespace) -> None:
         if options.metrics_listen:
             host, port = options.metrics_listen
             start_http_server(port, host)
-        if not options.once:
+        if options.once is None:
             log.info("looking for tables with firn.compact.enabled every %g s", options.interval)
             worker.run(options.interval)
         done = 0

@@ -47,14 +47,13 @@ class Worker:
     def __init__(self, session: Session) -> None:
         self._session, self._id = session, str(uuid.uuid4())
         self._visits: dict[str, _Visit] = {}  # By table UUID.
-        self._report = _compaction.ProgressLog()
         for outcome in ("committed", "conflict", "failed"):
             COMPACTIONS.labels(outcome)
 
     def compact_now(self, handle: Handle) -> Iterator[Result]:
         """Merges all that can be merged, but for partitions that other workers are at."""
         request = api.PlanCompactionRequest(eager=True, worker=self._id)
-        return _compaction.compact_all(handle, request, self._report)
+        return _compaction.compact_all(handle, request, _compaction.ProgressLog())
 
     def run(self, interval: float) -> None:
         while True:
@@ -69,7 +68,8 @@ class Worker:
                 time.sleep(min(pause, _LONGEST_RECHECK_SECONDS))
 
     def _list_tables(self) -> list[api.ListTablesToCompactResponse.Entry] | None:
-        request, tables = api.ListTablesToCompactRequest(), []
+        request = api.ListTablesToCompactRequest()
+        tables: list[api.ListTablesToCompactResponse.Entry] = []
         while True:
             try:
                 page = self._session.connection.read(request, api.ListTablesToCompactResponse)
@@ -123,7 +123,7 @@ class Worker:
         """After a failure the server leaves the partition alone for a while."""
         name, start = show(handle.name), time.monotonic()
         try:
-            result = _compaction.run(handle, request, plan, self._report)
+            result = _compaction.run(handle, request, plan, _compaction.ProgressLog())
         except ConflictError as conflict:
             COMPACTIONS.labels("conflict").inc()
             log.info("%s: a compaction has lost a conflict: %s", name, conflict)

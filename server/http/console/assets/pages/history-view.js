@@ -46,7 +46,9 @@ export function commitNotes(commit) {
   const batch = stream && `${stream.app_id} batch ${stream.batch}`;
   const from = Number(source) > 0 && `from v${source}`;
   const where = branch && `branch ${branch}`;
-  return [where, rebased && "rebased", reconciled, ...undone, from, batch, ...notes.sort()].filter(Boolean);
+  return [where, rebased && "rebased", reconciled, ...undone, from, batch, ...notes.sort()].filter(
+    Boolean,
+  );
 }
 
 // A snapshot that holds later commits too is not shown, as people roll back to what they see.
