@@ -1,12 +1,12 @@
 #include "server/catalog/state/pipeline.h"
 
 #include <exception>
-#include <future>
 #include <utility>
 
 #include "common/util/status.h"
 #include "server/base/clock.h"
 #include "server/base/metrics.h"
+#include "server/base/threads/await.h"
 
 namespace firn::catalog {
 namespace {
@@ -36,12 +36,7 @@ Pipeline::~Pipeline() {
 
 absl::Status Pipeline::Run(absl::FunctionRef<absl::Status(Transaction&)> step,
                            std::vector<std::string> reads) {
-  const auto result = std::make_shared<std::promise<absl::Status>>();
-  std::future<absl::Status> finished = result->get_future();
-  Submit(
-      step, [result](absl::Status status) { result->set_value(std::move(status)); },
-      std::move(reads));
-  return finished.get();
+  return Await([&](Done done) { Submit(step, std::move(done), std::move(reads)); });
 }
 
 void Pipeline::Submit(Step step, Done done, std::vector<std::string> reads) {

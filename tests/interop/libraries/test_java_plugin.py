@@ -95,7 +95,7 @@ def test_a_compaction_drops_the_delete_files_that_no_longer_apply(plugin, table)
         return begin(plugin, table, Write("compaction", remove=inputs, add=[output]).for_java())
 
     assert compact("A")() == "OK"
-    assert table.published_files() == ["A2", "B", "C", "key", "of-A", "us-key"]
+    assert table.published_files() == ["A2", "B", "C", "us-key"]
     second = compact("B")
     table.commit(change("delete", [equality_delete("late", "eu", 6)], where=FALSE))
     assert second() == "OK"

@@ -1,12 +1,12 @@
 #include "server/catalog/commit/file/file_committer.h"
 
 #include <algorithm>
-#include <future>
 #include <set>
 
 #include "absl/container/flat_hash_set.h"
 #include "common/wire/details.h"
 #include "server/base/metrics.h"
+#include "server/base/threads/await.h"
 #include "server/catalog/commit/file/change_reader.h"
 #include "server/catalog/commit/file/conflict_check.h"
 #include "server/catalog/commit/file/log_append.h"
@@ -126,11 +126,8 @@ absl::StatusOr<std::vector<v1::CommitResponse>> FileCommitter::Commit(
   const Stopwatch since_start;
   std::optional<Reservations::Hold> hold;
   for (int restarts = 0;;) {
-    const auto result = std::make_shared<std::promise<absl::Status>>();
-    std::future<absl::Status> finished = result->get_future();
-    StartAttempt(group, /*may_block=*/true,
-                 [result](absl::Status status) { result->set_value(std::move(status)); });
-    absl::Status status = finished.get();
+    absl::Status status = Await(
+        [&](Pipeline::Done done) { StartAttempt(group, /*may_block=*/true, std::move(done)); });
     if (status.ok()) break;
     if (!IsStale(status)) return status;
     RETURN_IF_ERROR(CheckNotCancelled());

@@ -16,6 +16,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeoutException;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.Row;
@@ -31,6 +33,7 @@ import org.apache.spark.sql.types.DataTypes;
  */
 final class SparkDriver {
   private static final ObjectMapper JSON = new ObjectMapper();
+  private static final Set<String> GATES = ConcurrentHashMap.newKeySet();
 
   private final SparkSession session;
   private StreamingQuery stream;
@@ -104,6 +107,9 @@ final class SparkDriver {
 
   /** Holds a job between its read and its commit: makes a file, and waits until that is gone. */
   private static Long held(String path, Long value) throws IOException, InterruptedException {
+    if (!GATES.add(path)) { // A copy-on-write DELETE evaluates its condition twice.
+      return value;
+    }
     Path gate = Files.createFile(Path.of(path));
     while (Files.exists(gate)) {
       Thread.sleep(10);
