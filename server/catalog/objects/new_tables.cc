@@ -46,6 +46,13 @@ absl::Status CheckMayTakeOver(const store::Reader& reader, const std::string& uu
                                                   Quoted(caller.principal), " may not write to"));
 }
 
+absl::Status CheckIsUnchanged(const TableState& table) {
+  ASSIGN_OR_RETURN(const records::LogEntry newest, table.Entry(table.version()));
+  if (newest.info().operation() == v1::OPERATION_CREATE) return absl::OkStatus();
+  return absl::AlreadyExistsError(absl::StrCat(wire::ToString(table.head().name()),
+                                               " has had commits since it was registered"));
+}
+
 template <typename Response>
 absl::StatusOr<Response> Respond(absl::StatusOr<MovedPointer> added) {
   RETURN_IF_ERROR(added.status());
@@ -111,22 +118,41 @@ absl::StatusOr<MovedPointer> NewTables::Create(const v1::TableName& name, iceber
 }
 
 absl::StatusOr<MovedPointer> NewTables::RegisterFile(const v1::RegisterTableRequest& request,
-                                                     const Caller& caller) {
+                                                     const Caller& caller, bool if_unchanged) {
   const v1::TableName& name = request.table();
   const absl::StatusOr<std::string> holder = context_.FindUuid(name);
   if (!absl::IsNotFound(holder.status())) RETURN_IF_ERROR(holder.status());
-  const bool replacing = holder.ok() && request.overwrite();
-  if (!replacing) RETURN_IF_ERROR(CheckNameIsFree(context_.store, name, Kind::kTable));
-  RETURN_IF_ERROR(CheckPath(request.metadata_location(), "metadata_location"));
-  RETURN_IF_ERROR(Within(CheckMayOffer(context_, request.metadata_location(), name, caller),
-                         "metadata_location"));
-  ASSIGN_OR_RETURN(
-      const MetadataFile file,
-      Within(context_.metadata_files.Accept(request.metadata_location(), replacing ? *holder : ""),
-             "metadata_location"));
-  return Add(name, replacing ? *holder : "", caller, [&](const TableState* replaced) {
+  const std::string replaced_uuid = holder.ok() && request.overwrite() ? *holder : "";
+  if (replaced_uuid.empty()) RETURN_IF_ERROR(CheckNameIsFree(context_.store, name, Kind::kTable));
+  ASSIGN_OR_RETURN(const MetadataFile file, Accept(request, replaced_uuid, caller));
+  const auto plan = [&](const TableState* replaced) -> absl::StatusOr<PointerUpdate> {
+    if (replaced != nullptr && if_unchanged) RETURN_IF_ERROR(CheckIsUnchanged(*replaced));
     return PlanRegistration(name, file, replaced, caller);
-  });
+  };
+  return Add(name, replaced_uuid, caller, plan);
+}
+
+absl::Status NewTables::CheckRegistration(const v1::RegisterTableRequest& request,
+                                          const Caller& caller) {
+  const v1::TableName& name = request.table();
+  RETURN_IF_ERROR(CheckNameWouldBeFree(context_.store, name, Kind::kTable));
+  ASSIGN_OR_RETURN(const MetadataFile file, Accept(request, "", caller));
+  iceberg::TableMetadata metadata = *file.metadata;
+  std::string& uuid = metadata.definition.uuid;
+  if (uuid.empty()) uuid = NewUuid();
+  RETURN_IF_ERROR(CheckUuidIsFree(context_.store, uuid));
+  RETURN_IF_ERROR(CheckMayTakeOver(context_.store, uuid, caller));
+  return CheckNewTable(context_, name, metadata, caller, Origin::kRegistration).status();
+}
+
+absl::StatusOr<MetadataFile> NewTables::Accept(const v1::RegisterTableRequest& request,
+                                               const std::string& replaced_uuid,
+                                               const Caller& caller) const {
+  const std::string& location = request.metadata_location();
+  RETURN_IF_ERROR(CheckPath(location, "metadata_location"));
+  RETURN_IF_ERROR(
+      Within(CheckMayOffer(context_, location, request.table(), caller), "metadata_location"));
+  return Within(context_.metadata_files.Accept(location, replaced_uuid), "metadata_location");
 }
 
 absl::StatusOr<PointerUpdate> NewTables::PlanRegistration(const v1::TableName& name,

@@ -27,12 +27,17 @@ class NewTables {
                                                const Caller& caller);
   absl::StatusOr<MovedPointer> Create(const v1::TableName& name, iceberg::NewTable table,
                                       const Caller& caller);
+  // With `if_unchanged`, overwrites only a table that has had no commit since its first.
   absl::StatusOr<MovedPointer> RegisterFile(const v1::RegisterTableRequest& request,
-                                            const Caller& caller);
+                                            const Caller& caller, bool if_unchanged = false);
+  // Whether the file could be registered under a name that is free, once its namespace exists.
+  absl::Status CheckRegistration(const v1::RegisterTableRequest& request, const Caller& caller);
 
  private:
   absl::StatusOr<iceberg::TableMetadata> Draft(const v1::TableName& name,
                                                iceberg::NewTable table) const;
+  absl::StatusOr<MetadataFile> Accept(const v1::RegisterTableRequest& request,
+                                      const std::string& replaced_uuid, const Caller& caller) const;
   absl::StatusOr<PointerUpdate> PlanRegistration(const v1::TableName& name,
                                                  const MetadataFile& file,
                                                  const TableState* replaced, const Caller& caller);

@@ -47,6 +47,20 @@ std::string MetadataFolderOf(const iceberg::ViewMetadata& view) {
   return absl::StrCat(absl::StripSuffix(custom->second, "/"), "/");
 }
 
+// The folders that the view needs beyond those that are `held`, if it may have them.
+absl::StatusOr<FolderClaims> CheckedClaims(Context& context, const Claimant& claimant,
+                                           const records::Head& held,
+                                           const iceberg::ViewMetadata& metadata) {
+  RETURN_IF_ERROR(CheckSize(metadata.properties));
+  ASSIGN_OR_RETURN(FolderClaims write_paths, WritePathsOf(context.warehouse, metadata.properties));
+  ASSIGN_OR_RETURN(FolderClaims claims,
+                   PlanClaims(context.warehouse, held, metadata.location, std::move(write_paths)));
+  for (const FolderClaim& claim : claims) {
+    RETURN_IF_ERROR(CheckClaim(context.store, claimant, claim));
+  }
+  return claims;
+}
+
 }  // namespace
 
 void PutView(Transaction& transaction, const v1::TableName& name, View view,
@@ -73,6 +87,22 @@ absl::StatusOr<View> Views::Register(const v1::TableName& name,
                                      const std::string& metadata_location, const Caller& caller) {
   RETURN_IF_ERROR(CheckName(name, "view"));
   RETURN_IF_ERROR(CheckNameIsFree(context_.store, name, Kind::kView));
+  ASSIGN_OR_RETURN(const iceberg::ViewMetadata metadata, Accept(name, metadata_location, caller));
+  return Save(name, nullptr, metadata, metadata_location, caller);
+}
+
+absl::Status Views::CheckRegistration(const v1::TableName& name,
+                                      const std::string& metadata_location,
+                                      const Caller& caller) const {
+  RETURN_IF_ERROR(CheckNameWouldBeFree(context_.store, name, Kind::kView));
+  ASSIGN_OR_RETURN(const iceberg::ViewMetadata metadata, Accept(name, metadata_location, caller));
+  RETURN_IF_ERROR(CheckUuidIsNew(context_.store, metadata.uuid));
+  return CheckedClaims(context_, {caller, metadata.uuid, name}, {}, metadata).status();
+}
+
+absl::StatusOr<iceberg::ViewMetadata> Views::Accept(const v1::TableName& name,
+                                                    const std::string& metadata_location,
+                                                    const Caller& caller) const {
   RETURN_IF_ERROR(CheckPath(metadata_location, "metadata-location"));
   RETURN_IF_ERROR(
       Within(CheckMayOffer(context_, metadata_location, name, caller), "metadata-location"));
@@ -80,7 +110,7 @@ absl::StatusOr<View> Views::Register(const v1::TableName& name,
                    Within(context_.warehouse.Canonical(metadata_location), "metadata-location"));
   const absl::StatusOr<std::string> json =
       Within(ReadOffered(context_.warehouse, metadata_location), "metadata-location");
-  const absl::StatusOr<iceberg::ViewMetadata> metadata =
+  absl::StatusOr<iceberg::ViewMetadata> metadata =
       json.ok() ? Within(iceberg::ParseViewMetadata(*json), "not valid view metadata")
                 : json.status();
   // Check ownership before reporting a parse error, which could reveal the contents of another
@@ -88,8 +118,7 @@ absl::StatusOr<View> Views::Register(const v1::TableName& name,
   RETURN_IF_ERROR(
       Within(CheckOwnersAbove(context_.store, canonical, {metadata.ok() ? metadata->uuid : ""}),
              "metadata-location"));
-  RETURN_IF_ERROR(metadata.status());
-  return Save(name, nullptr, *metadata, metadata_location, caller);
+  return metadata;
 }
 
 absl::StatusOr<View> Views::Load(const v1::TableName& name) const {
@@ -131,16 +160,10 @@ absl::StatusOr<View> Views::Commit(const v1::TableName& name, const iceberg::Vie
 absl::StatusOr<View> Views::Save(const v1::TableName& name, const View* before,
                                  const iceberg::ViewMetadata& metadata, const std::string& location,
                                  const Caller& caller) {
-  RETURN_IF_ERROR(CheckSize(metadata.properties));
   if (before == nullptr) RETURN_IF_ERROR(CheckUuidIsNew(context_.store, metadata.uuid));
   const Claimant claimant{caller, metadata.uuid, name, "", context_.options.waived_guard};
   const records::Head held = before != nullptr ? ClaimedFoldersOf(*before) : records::Head();
-  ASSIGN_OR_RETURN(FolderClaims write_paths, WritePathsOf(context_.warehouse, metadata.properties));
-  ASSIGN_OR_RETURN(const FolderClaims claims,
-                   PlanClaims(context_.warehouse, held, metadata.location, std::move(write_paths)));
-  for (const FolderClaim& claim : claims) {
-    RETURN_IF_ERROR(CheckClaim(context_.store, claimant, claim));
-  }
+  ASSIGN_OR_RETURN(const FolderClaims claims, CheckedClaims(context_, claimant, held, metadata));
 
   View view;
   view.set_uuid(metadata.uuid);

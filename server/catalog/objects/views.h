@@ -23,6 +23,9 @@ class Views {
                               const Caller& caller);
   absl::StatusOr<View> Register(const v1::TableName& name, const std::string& metadata_location,
                                 const Caller& caller);
+  // Whether Register would succeed, once the namespace exists.
+  absl::Status CheckRegistration(const v1::TableName& name, const std::string& metadata_location,
+                                 const Caller& caller) const;
   absl::StatusOr<View> Load(const v1::TableName& name) const;
   // For a resent request: the metadata of the first response.
   absl::StatusOr<View> Reload(const records::Outcome& outcome) const;
@@ -36,6 +39,9 @@ class Views {
   absl::Status Drop(const v1::TableName& name, const Caller& caller);
 
  private:
+  absl::StatusOr<iceberg::ViewMetadata> Accept(const v1::TableName& name,
+                                               const std::string& metadata_location,
+                                               const Caller& caller) const;
   // Points `name` at a metadata file that holds `metadata`: the file `location`, or a new one if
   // that is empty. `before` is the view's current row, or null for a new view. Stale if the view
   // has changed since.

@@ -51,6 +51,13 @@ absl::Status CheckNameIsFree(const store::Reader& reader, const v1::TableName& n
   return taken;
 }
 
+absl::Status CheckNameWouldBeFree(const store::Reader& reader, const v1::TableName& name,
+                                  Kind wanted) {
+  RETURN_IF_ERROR(CheckName(name, "name"));
+  const absl::Status status = CheckNameIsFree(reader, name, wanted);
+  return absl::IsNotFound(status) ? absl::OkStatus() : status;
+}
+
 absl::Status CheckCanRename(const store::Reader& reader, const v1::TableName& from,
                             const v1::TableName& to) {
   ASSIGN_OR_RETURN(const char* holder, FindHolder(reader, to));

@@ -24,6 +24,9 @@ enum class Kind : uint8_t { kTable, kView };
 // Fails unless the namespace of `name` exists and has no table or view of that name. `wanted` is
 // the kind of object being created, which decides the wording of the error.
 absl::Status CheckNameIsFree(const store::Reader& reader, const v1::TableName& name, Kind wanted);
+// The same, but the namespace need not exist yet.
+absl::Status CheckNameWouldBeFree(const store::Reader& reader, const v1::TableName& name,
+                                  Kind wanted);
 // Fails unless the namespace of `to` exists and has no table or view of that name.
 absl::Status CheckCanRename(const store::Reader& reader, const v1::TableName& from,
                             const v1::TableName& to);

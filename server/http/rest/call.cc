@@ -15,6 +15,14 @@ const std::string* Call::parameter(const std::string& key) const {
   return found == parameters.end() ? nullptr : &found->second;
 }
 
+bool Call::flag(const std::string& key) const {
+  // PyIceberg capitalises the value.
+  const std::string* value = parameter(key);
+  if (value == nullptr || absl::EqualsIgnoreCase(*value, "false")) return false;
+  if (absl::EqualsIgnoreCase(*value, "true")) return true;
+  throw Malformed(absl::StrCat(key, " must be true or false, not ", Quoted(*value)));
+}
+
 const Json& Call::body() const {
   if (parsed_body) return *parsed_body;
   const absl::string_view encoding = request.header("content-encoding");

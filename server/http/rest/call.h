@@ -28,6 +28,8 @@ struct KeptLoad {
 struct Call {
   // A query parameter, or null if it is absent.
   const std::string* parameter(const std::string& key) const;
+  // Whether a query parameter is true. Throws Malformed unless it is absent, true or false.
+  bool flag(const std::string& key) const;
   const Json& body() const;
   // The full name of the table or view `member` in the path's namespace.
   v1::TableName Named(std::string member) const;

@@ -28,5 +28,8 @@ def table_name(name: Name) -> TableName:
 
 
 def show(name: TableName) -> str:
-    parts = [*name.namespace, name.name]
+    return show_parts([*name.namespace, name.name])
+
+
+def show_parts(parts: Sequence[str]) -> str:
     return ".".join(f"`{p.replace('`', '``')}`" if re.search("[.`]", p) else p for p in parts)

@@ -149,7 +149,7 @@ absl::StatusOr<PointerEffect> CheckNewTable(Context& context, const v1::TableNam
       context, {caller, definition.uuid, name, replaces}, nullptr, nullptr, metadata);
   // If another create has just taken the name and the location, report the name as the error.
   if (!ownership_changes.ok() && replaces.empty()) {
-    RETURN_IF_ERROR(CheckNameIsFree(context.store, name, Kind::kTable));
+    RETURN_IF_ERROR(CheckNameWouldBeFree(context.store, name, Kind::kTable));
   }
   RETURN_IF_ERROR(ownership_changes.status());
   return PointerEffect{.ownership_changes = *std::move(ownership_changes)};

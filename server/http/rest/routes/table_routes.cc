@@ -112,8 +112,11 @@ Reply Register(Call& call) {
   *request.mutable_table() = NameInBody(call);
   request.set_metadata_location(Required<std::string>(body, "metadata-location"));
   request.set_overwrite(Optional<bool>(body, "overwrite").value_or(false));
+  catalog::NewTables& tables = call.catalog.new_tables();
+  if (call.flag("dry-run")) return NoContent(tables.CheckRegistration(request, call.caller));
   call.caller.writer = WriterOf(call);
-  ASSIGN_OR_RETURN(const auto added, call.catalog.new_tables().RegisterFile(request, call.caller));
+  ASSIGN_OR_RETURN(const auto added,
+                   tables.RegisterFile(request, call.caller, call.flag("if-unchanged")));
   return NewTableResponse(call, added.file);
 }
 
@@ -221,14 +224,7 @@ Reply ReplayDrop(Call& call, const records::Outcome& outcome) {
 Reply Drop(Call& call) {
   v1::DropTableRequest request;
   *request.mutable_table() = call.name;
-  if (const std::string* purge = call.parameter("purgeRequested")) {
-    // PyIceberg capitalises the value.
-    const bool wanted = absl::EqualsIgnoreCase(*purge, "true");
-    if (!wanted && !absl::EqualsIgnoreCase(*purge, "false")) {
-      return Invalid("purgeRequested must be true or false, not ", Quoted(*purge));
-    }
-    request.set_purge(wanted && MayPurge(call));
-  }
+  request.set_purge(call.flag("purgeRequested") && MayPurge(call));
   if (!request.purge() && MayPurgeByItself(call)) {
     return NoContent(call.catalog.tables().DropBeforeClientPurge(request, call.caller));
   }

@@ -55,7 +55,9 @@ Reply Register(Call& call) {
   const Json& body = call.body();
   const v1::TableName name = call.Named(Required<std::string>(body, "name"));
   const auto location = Required<std::string>(body, "metadata-location");
-  return MetadataResponse(call.catalog.views().Register(name, location, call.caller));
+  catalog::Views& views = call.catalog.views();
+  if (call.flag("dry-run")) return NoContent(views.CheckRegistration(name, location, call.caller));
+  return MetadataResponse(views.Register(name, location, call.caller));
 }
 
 Reply Load(Call& call) { return MetadataResponse(call.catalog.views().Load(call.name)); }

@@ -10,6 +10,7 @@ from pathlib import Path
 from prometheus_client import start_http_server
 
 import firn
+from firn._arguments import setting
 from firn._connection import log
 from firn.compactor.worker import Worker, describe
 
@@ -25,13 +26,6 @@ def _host_and_port(text: str) -> tuple[str, int]:
     if not host or not port.isdecimal() or int(port) > 65535:
         raise argparse.ArgumentTypeError(f"{text!r} is not HOST:PORT")
     return host.strip("[]"), int(port)
-
-
-def _setting(text: str) -> tuple[str, str]:
-    key, has_value, value = text.partition("=")
-    if not has_value:
-        raise argparse.ArgumentTypeError(f"{text!r} is not KEY=VALUE")
-    return key.strip(), value.strip()
 
 
 def _parse() -> argparse.Namespace:
@@ -52,7 +46,7 @@ def _parse() -> argparse.Namespace:
         add(flag, default=default or None, metavar="FILE", help=f"implies --tls; or $FIRN_{name}")
     add(
         "--storage",
-        type=_setting,
+        type=setting,
         action="append",
         default=[],
         metavar="KEY=VALUE",

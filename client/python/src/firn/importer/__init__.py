@@ -1,0 +1,1 @@
+"""`firn-import`. docs/moving.md describes it."""
