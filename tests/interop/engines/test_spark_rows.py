@@ -25,7 +25,7 @@ def start(spark, native, format_version, mode, isolation="serializable"):
     job, other = (Job(spark, native, name) for name in ("job", "other"))
     for i in range(2):
         job.sql(f"INSERT INTO $t SELECT id, 'eu', 0 FROM range({i}, {len(KEYS)}, 2, 1)")
-    job.sql("DELETE FROM $t WHERE id IN (0, 1)")
+        job.sql(f"DELETE FROM $t WHERE id = {i}")
     return job, other
 
 

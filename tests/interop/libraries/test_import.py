@@ -15,6 +15,7 @@ from firn.importer.listing import PARKED, Item, Listing
 from firn.importer.moves import Mover
 from lake import connect, other_catalog
 from rest import Rest, ok, refused, struct, view_version
+from tables import local
 
 pytestmark = pytest.mark.local_disk
 
@@ -174,6 +175,56 @@ def test_a_table_that_has_changed_in_both_stays_in_both(sql, new, firn_server, i
     assert (ids(first), ids(last)) == ([1], [2])
 
 
+def test_a_copy_that_was_registered_after_its_own_commit_is_not_overwritten(sql, new, firn_server):
+    new.create_namespace("sales")
+    new.register_table(ORDERS.name, sql.create_table(ORDERS.name, COLUMNS).metadata_location)
+    add(new, 1)
+    file = new.load_table(ORDERS.name).metadata_location
+    new.drop_table(ORDERS.name)
+    new.register_table(ORDERS.name, file)
+    add(sql, 2)
+    for flags in (["--dry-run"], []):
+        printed = run(sql, firn_server, *flags).stdout
+        assert "changed in both" in printed
+        assert "sales.orders is in both catalogs" in printed
+    assert (ids(new), ids(sql)) == ([1], [2])
+
+
+def test_a_copy_whose_snapshot_the_source_has_expired_catches_up(sql, new, firn_server):
+    new.create_namespace("sales")
+    sql.create_table(ORDERS.name, COLUMNS)
+    add(sql, 1)
+    copy = new.register_table(ORDERS.name, sql.load_table(ORDERS.name).metadata_location)
+    add(sql, 2)
+    local(copy.current_snapshot().manifest_list).unlink()
+    move(sql, firn_server)
+    assert (ids(new), names(sql)) == ([1, 2], set())
+
+
+def test_no_copy_expires_snapshots_while_both_can_be_written(sql, new, firn_server):
+    sql.create_table(ORDERS.name, COLUMNS, properties={"firn.expire.enabled": "true"})
+    seen = []
+
+    def look(step):
+        if step == "rename_table":
+            seen.extend(c.load_table(ORDERS.name).properties for c in (sql, new))
+
+    move(sql, firn_server, look)
+    assert [each["firn.expire.enabled"] for each in seen] == ["false", "false"]
+    assert new.load_table(ORDERS.name).properties == {"firn.expire.enabled": "true"}
+
+
+def test_a_source_that_cannot_rename_is_looked_at_once_more(sql, new, firn_server):
+    def refuse(step):
+        if step == "rename_table":
+            add(sql, 1)
+            raise NotImplementedError
+
+    sql.create_table(ORDERS.name, COLUMNS)
+    move(sql, firn_server, refuse)
+    assert (ids(new), names(sql)) == ([1], set())
+
+
 def create_view(uri, name="recent"):
     body = {"name": name, "schema": struct(), "view-version": view_version(), "properties": {}}
     rest = Rest(uri.rstrip("/").rpartition(":")[2])
@@ -191,7 +242,7 @@ def test_a_view_keeps_its_identity_and_gets_a_file_that_the_source_does_not_dele
     after = ok(firn_server.rest.get("namespaces/sales/views/recent"))
     for key in ("view-uuid", "versions", "schemas"):
         assert after["metadata"][key] == before["metadata"][key]
-    assert os.path.exists(after["metadata-location"].removeprefix("file://"))
+    assert local(after["metadata-location"]).exists()
     assert reference.list_views("sales") == []
     assert run(reference, firn_server, "sales.recent").returncode == 0
 
@@ -250,10 +301,9 @@ def test_names_choose_what_moves(sql, new, firn_server):
     mistyped = run(sql, firn_server, "sales.eu", "hr.peple")
     assert (mistyped.returncode, new.list_namespaces()) == (1, [])
     assert "no namespace, table or view hr.peple" in mistyped.stderr
-    assert run(sql, firn_server, "sales.eu", "hr.pay").returncode == 0
-    assert (names(sql), sql.list_tables("hr")) == ({"orders"}, [("hr", "people")])
+    assert f"has it as pay{PARKED}" in run(sql, firn_server, "sales.eu", "hr.pay").stdout
+    assert (names(sql), len(sql.list_tables("hr"))) == ({"orders"}, 2)
     assert new.table_exists("sales.eu.orders")
-    assert new.table_exists("hr.pay")
 
 
 def test_a_target_that_would_ignore_a_dry_run_is_refused(sql, reference, firn_server):

@@ -66,7 +66,8 @@ def _list(source: Catalog, target: Catalog, names: list[str]) -> Listing:
 
 
 def _describe(error: Exception) -> str:
-    return str(error) if isinstance(error, FirnError) else f"{type(error).__name__}: {error}"
+    text = " ".join(str(error).split())
+    return text if isinstance(error, FirnError) else f"{type(error).__name__}: {text}"
 
 
 def _obstacle_to(step: Callable[[], object]) -> str | None:
@@ -90,15 +91,18 @@ class _DryRun:
     def __init__(self, mover: Mover) -> None:
         self._mover = mover
         self._at: dict[str, Item] = {}  # By location.
-        self._below: dict[str, Item] = {}  # By each folder that has the item's location in it.
+        self._below: dict[str, Item] = {}  # By each folder with its location or a write path in it.
 
     def __call__(self, item: Item) -> None:
-        folders = [*_folders(self._mover.check(item))]
+        location, properties = self._mover.check(item)
+        home = [*_folders(location)]
+        paths = (properties.get(f"write.{kind}.path") for kind in ("data", "metadata"))
+        folders = home + [folder for path in paths if path for folder in _folders(path)]
         around = (self._at[folder] for folder in folders if folder in self._at)
-        other = self._below.get(folders[-1]) or next(around, None)
+        other = self._below.get(home[-1]) or next(around, None)
         if other and other.name != item.name:
-            raise RefusedError(f"its location {folders[-1]} overlaps that of {other}")
-        self._at[folders[-1]] = item
+            raise RefusedError(f"its location or a write path overlaps that of {other}")
+        self._at[home[-1]] = item
         self._below |= dict.fromkeys(folders, item)
 
 
@@ -119,8 +123,8 @@ def _run(options: argparse.Namespace) -> int:
         done += obstacle is None
         print(f"[{number}/{total}] {item.kind} {item}: {obstacle or success}", flush=True)
     print(f"{done} of {total} tables and views {success}")
-    if done < total and not options.dry_run:
-        print("Some of the others may be in both catalogs. Do not write to those through Firn yet.")
+    for item in sorted(mover.in_both):
+        print(f"{item} is in both catalogs: do not write to it through Firn yet")
     return obstacles + total - done
 
 

@@ -5,8 +5,9 @@ from functools import partial
 from http import HTTPStatus
 from typing import Any
 
-from pyiceberg.catalog import Catalog, load_catalog
+from pyiceberg.catalog import Catalog, list_catalogs, load_catalog
 from pyiceberg.catalog.rest import Endpoints, IdentifierKind, RestCatalog
+from pyiceberg.exceptions import UnauthorizedError
 from pyiceberg.typedef import Identifier
 
 from firn.errors import FirnError, InvalidArgumentError
@@ -19,10 +20,16 @@ class RefusedError(FirnError):
 
 
 def _open(where: str, properties: dict[str, str]) -> Catalog:
-    is_uri = "://" in where
-    catalog = load_catalog(
-        None if is_uri else where, **({"uri": where} if is_uri else {}) | properties
-    )
+    if where.startswith(("sqlite:", "postgresql")) and "://" in where:
+        catalog = load_catalog(None, **{"type": "sql", "uri": where} | properties)
+    elif "://" in where:  # Under a name of its own, so that it gets no other catalog's token.
+        catalog = load_catalog("firn-import", **{"uri": where} | properties)
+    elif where in list_catalogs() or {"type", "uri", "py-catalog-impl"} & properties.keys():
+        catalog = load_catalog(where, **properties)
+    else:
+        raise InvalidArgumentError(
+            f"{where!r} is neither a URI such as http://HOST:PORT nor in PyIceberg's configuration"
+        )
     if isinstance(catalog, RestCatalog):  # PyIceberg would wait for ever.
         session: Any = catalog._session
         session.request = partial(session.request, timeout=_TIMEOUT_SECONDS)
@@ -38,7 +45,10 @@ def open_target(where: str, properties: dict[str, str]) -> RestCatalog:
     usual = {"header.X-Firn-Writer": "firn-import"}
     if token := os.environ.get("FIRN_TOKEN", "").strip():
         usual["token"] = token
-    catalog = _open(where, usual | properties)
+    try:
+        catalog = _open(where, usual | properties)
+    except UnauthorizedError as error:
+        raise InvalidArgumentError(f"Firn needs a valid token in $FIRN_TOKEN ({error})") from error
     # Any other server would ignore `dry-run`, and register the table.
     if not isinstance(catalog, RestCatalog) or "firn.grpc.address" not in catalog.properties:
         raise InvalidArgumentError("--to is not the HTTP port of a Firn as new as this command")
