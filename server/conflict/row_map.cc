@@ -22,7 +22,8 @@ absl::StatusOr<RowMap> RowMap::Read(const v1::RowMap& message) {
     if (output.run_positions_size() != count || output.run_lengths_size() != count) {
       return invalid("lists of different lengths");
     }
-    if ((runs += count) > kMaxRuns) return Invalid("it has over ", kMaxRuns, " runs");
+    runs += count;
+    if (runs > kMaxRuns) return Invalid("it has over ", kMaxRuns, " runs");
     int64_t rows = 0;
     for (int i = 0; i < count; ++i) {
       const Run run{output.run_positions(i), rows, output.run_lengths(i), map.outputs_.size()};

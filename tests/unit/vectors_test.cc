@@ -29,7 +29,7 @@ Positions Of(std::initializer_list<int64_t> all) {
 }
 
 TEST(PositionsTest, AgreesWithASetThroughAFile) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   for (int round = 0; round < 20; ++round) {
     Positions positions;
     std::set<int64_t> expected;

@@ -146,8 +146,9 @@ void DeletesCrossACompaction(SceneContext& context) {
       !context.AddVector(after, {"B", "eu", 11, 20}, 15)) {
     return;
   }
-  for (const Job& job : {before, compaction, after})
+  for (const Job& job : {before, compaction, after}) {
     context.Expect(context.Commit(job).committed());
+  }
   context.ExpectFiles("C K");
   context.ExpectDeletedRows(2);
 }

@@ -86,8 +86,7 @@ Strings ForOverlap(const records::Refusal& refusal) {
   }
   if (!is_presumed) {
     remedies.emplace_back(
-        "Give the two jobs different partitions or keys, or run one after the other. In format 3 "
-        "with merge-on-read, different rows of one file do not conflict.");
+        "Give the two jobs different partitions or keys, or run one after the other.");
   }
   return remedies;
 }

@@ -20,8 +20,9 @@ absl::StatusOr<bool> Differs(const TableState& table, const records::IndexedFile
   // A file that a rollback or an undo has brought back has a second row, which may be live at the
   // other version.
   const records::Head& head = table.head();
-  if (from == 0 || std::max(head.last_rollback_version(), head.last_return_version()) <= from)
+  if (from == 0 || std::max(head.last_rollback_version(), head.last_return_version()) <= from) {
     return true;
+  }
   ASSIGN_OR_RETURN(const auto other,
                    file_index::AddedAt(table, IdOf(row.file()), was_live ? to : from));
   return !other.has_value();

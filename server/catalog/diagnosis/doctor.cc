@@ -234,8 +234,7 @@ class Doctor {
              absl::StrCat("Readers must apply ", deletes.files, " delete files",
                           deletes.Where(definition_), "."),
              "Compact the table with firn-compactor, or with Spark's rewrite_data_files and its "
-             "option "
-             "remove-dangling-deletes.");
+             "option remove-dangling-deletes.");
     }
     return absl::OkStatus();
   }

@@ -67,8 +67,9 @@ absl::Status DropOldest(TableEdit& table, const records::LogEntry& next) {
   transaction.Delete(keys.CommitId(entry.info().commit_id()));
   transaction.Delete(keys.Publications().At(oldest));
   transaction.Delete(keys.Deltas().At(oldest));
-  if (entry.info().operation() == v1::OPERATION_REWRITE)
+  if (entry.info().operation() == v1::OPERATION_REWRITE) {
     transaction.Delete(keys.RowMaps().At(oldest));
+  }
   for (const std::string& id : entry.engine_stream_ids()) {
     transaction.Delete(keys.Stream(id).At(oldest));
   }

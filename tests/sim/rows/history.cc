@@ -474,9 +474,10 @@ class History {
     };
     const bool has_vectors = find(version).reconciled_vectors() > 0;
     const int undone = find(version - 1).undone_versions_size();
-    if (has_vectors)
+    if (has_vectors) {
       Note(attempt.job.kind == Job::kCompact ? "deletes moved by a rewrite"
                                              : "vectors joined or moved");
+    }
     if (undone == 0) return;
     Note(has_vectors ? "undo with vectors" : "undo");
     if (undone > 1) Note("undo of several");

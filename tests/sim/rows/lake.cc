@@ -127,8 +127,8 @@ std::set<size_t> Lake::Deleted(const std::string& path,
                                const std::vector<std::string>& deletes) const {
   const std::vector<Row>& rows = RowsOf(path);
   std::set<size_t> deleted;
-  for (const std::string& each : deletes) {
-    const Contents& contents = ContentsOf(each, path);
+  for (const std::string& delete_path : deletes) {
+    const Contents& contents = ContentsOf(delete_path, /*target=*/path);
     for (size_t i = 0; i < rows.size(); ++i) {
       if (contents.keys.contains(rows[i].key) || contents.positions.contains({path, i})) {
         deleted.insert(i);

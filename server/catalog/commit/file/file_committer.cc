@@ -383,8 +383,9 @@ absl::Status FileCommitter::ApplyInStep(Transaction& transaction, Pending& pendi
   records::LogEntry entry = commit.entry;
   const Reconciled* reconciled = pending.conflict_check->reconciled();
   if (reconciled != nullptr) {
-    if (reconciled->undo_change)
+    if (reconciled->undo_change) {
       RETURN_IF_ERROR(AppendUndo(table, pending, *reconciled->undo_change));
+    }
     entry.mutable_info()->set_reconciled_vectors(reconciled->io->vectors_written());
     for (const std::string& path : reconciled->superseded) {
       QueueUnlistedFile(context_, *pending.definition, path, table.version() + 1, table);

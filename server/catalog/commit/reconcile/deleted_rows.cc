@@ -86,21 +86,9 @@ absl::StatusOr<bool> DeletedRows::Follow(const ConcurrentCommit& rewrite,
     targets_.erase(std::string(target->data.path));
   }
 
-  // To remove an input is to delete the copies of the rows that it had left.
   for (const DataFile& file : change_.removed) {
-    if (!file.is_data() || !inputs.contains(file.path)) continue;
-    conflict::RowMap::ByOutput moved;
-    conflict::RowMap::ByOutput deleted_before;
-    map.MoveAll(file.path, moved);
-    for (const DataFile& vector : rewrite.removed) {
-      if (!vector.is_deletion_vector() || vector.target() != file.path) continue;
-      ASSIGN_OR_RETURN(const Positions* deleted, io_->Read(vector));
-      map.Move(file.path, *deleted, deleted_before);
-    }
-    for (const auto& [output, positions] : deleted_before) moved[output].Remove(positions);
-    Receive(moved, {file.columns}, rewrite);
-    // The change has copied rows that do not match its predicate.
-    if (change_.adds_data()) change_.waivers.unmatched_deletes = false;
+    if (file.is_data() && inputs.contains(file.path))
+      RETURN_IF_ERROR(MoveWhole(file, rewrite, map));
   }
   std::erase_if(change_.removed, [&](const DataFile& file) {
     return removed.contains(file.id()) &&
@@ -109,6 +97,24 @@ absl::StatusOr<bool> DeletedRows::Follow(const ConcurrentCommit& rewrite,
   Note(rewrite);
   ListTargets();
   return true;
+}
+
+// To remove an input is to delete the copies of the rows that it had left.
+absl::Status DeletedRows::MoveWhole(const DataFile& input, const ConcurrentCommit& rewrite,
+                                    const conflict::RowMap& map) {
+  conflict::RowMap::ByOutput moved;
+  conflict::RowMap::ByOutput deleted_before;
+  map.MoveAll(input.path, moved);
+  for (const DataFile& vector : rewrite.removed) {
+    if (!vector.is_deletion_vector() || vector.target() != input.path) continue;
+    ASSIGN_OR_RETURN(const Positions* deleted, io_->Read(vector));
+    map.Move(input.path, *deleted, deleted_before);
+  }
+  for (const auto& [output, positions] : deleted_before) moved[output].Remove(positions);
+  Receive(moved, {input.columns}, rewrite);
+  // The change has copied rows that do not match its predicate.
+  if (change_.adds_data()) change_.waivers.unmatched_deletes = false;
+  return absl::OkStatus();
 }
 
 void DeletedRows::Receive(const conflict::RowMap::ByOutput& moved, const RowBounds& bounds,
@@ -176,7 +182,7 @@ absl::StatusOr<std::optional<conflict::Change>> DeletedRows::Finish() {
   std::vector<const Target*> changed;
   for (const auto& [path, target] : targets_) {
     if (target.current) change_.removed.push_back(*target.current);
-    if (target.is_unchanged()) {
+    if (target.sent && target.current == target.base) {
       change_.added.push_back(*target.sent);
     } else {
       changed.push_back(&target);

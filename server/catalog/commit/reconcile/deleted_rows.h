@@ -55,14 +55,14 @@ class DeletedRows {
     // The file's vector by now, and each that it has had since the base, by version.
     std::optional<iceberg::DataFile> current;
     std::vector<std::pair<int64_t, iceberg::DataFile>> later;
-
-    bool is_unchanged() const { return sent && current == base; }
   };
 
   absl::Status Prefetch(const std::vector<const Target*>& targets) const;
   // The positions that the change itself deletes. Sets `overlap_` if a later vector has one of
   // them.
   absl::StatusOr<iceberg::Positions> OwnPositions(const Target& target);
+  absl::Status MoveWhole(const iceberg::DataFile& input, const conflict::ConcurrentCommit& rewrite,
+                         const conflict::RowMap& map);
   void Receive(const conflict::RowMap::ByOutput& moved, const RowBounds& bounds,
                const conflict::ConcurrentCommit& rewrite);
   void ListTargets();

@@ -164,11 +164,13 @@ class Attempt {
   // A writer's deletes are joined with later ones, and follow their rows through each rewrite that
   // has a map. Any other rewrite that is in the way is undone.
   absl::Status CarryWriter() {
-    rows_.emplace(result_.change, *result_.io, !IsWaived(Safeguard::kOverlap));
-    RETURN_IF_ERROR(
-        ForEachCommit([&](const ConcurrentCommit& commit) { return CarryPast(commit); }));
-    ASSIGN_OR_RETURN(std::optional<Change> change, rows_->Finish());
-    if (!change) return Refuse(table_, rows_->overlap().value_or(verdict_));
+    DeletedRows rows(result_.change, *result_.io, !IsWaived(Safeguard::kOverlap));
+    const absl::Status carried =
+        ForEachCommit([&](const ConcurrentCommit& commit) { return CarryPast(commit, rows); });
+    checker_.reset();  // It refers to `rows`.
+    RETURN_IF_ERROR(carried);
+    ASSIGN_OR_RETURN(std::optional<Change> change, rows.Finish());
+    if (!change) return Refuse(table_, rows.overlap().value_or(verdict_));
     result_.change = *std::move(change);
     if (result_.undo.empty()) return absl::OkStatus();
 
@@ -179,7 +181,7 @@ class Attempt {
     return absl::OkStatus();
   }
 
-  absl::Status CarryPast(const ConcurrentCommit& commit) {
+  absl::Status CarryPast(const ConcurrentCommit& commit, DeletedRows& rows) {
     if (result_.undo.IsTouchedBy(commit) && !IsWaived(Safeguard::kUntouchedOutputs)) {
       if (!commit.is_rewrite()) {
         return RefuseToUndo(absl::StrCat("version ", commit.version, " has changed its output"));
@@ -187,14 +189,14 @@ class Attempt {
       result_.undo.Add(commit);
       return absl::OkStatus();
     }
-    if (!checker_) checker_.emplace(rows_->change(), context_.options.waived());
-    RETURN_IF_ERROR(Consider(commit, rows_->change(), *checker_));
+    if (!checker_) checker_.emplace(rows.change(), context_.options.waived());
+    RETURN_IF_ERROR(Consider(commit, rows.change(), *checker_));
     const std::optional<Violation> violation = checker_->verdict();
-    if (violation || rows_->Note(commit)) checker_.reset();
+    if (violation || rows.Note(commit)) checker_.reset();
     if (!violation) return absl::OkStatus();
     if (!commit.is_rewrite()) return RefuseFor(*violation);
-    if (commit.has_row_map && rows_->IsMovedBy(commit)) {
-      ASSIGN_OR_RETURN(const bool has_followed, TryToFollow(commit));
+    if (commit.has_row_map && rows.IsMovedBy(commit)) {
+      ASSIGN_OR_RETURN(const bool has_followed, TryToFollow(commit, rows));
       if (has_followed) return absl::OkStatus();
     }
     if (result_.undo.empty()) in_the_way_ = *violation;
@@ -202,19 +204,19 @@ class Attempt {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<bool> TryToFollow(const ConcurrentCommit& rewrite) {
+  absl::StatusOr<bool> TryToFollow(const ConcurrentCommit& rewrite, DeletedRows& rows) {
     ASSIGN_OR_RETURN(
         const auto message,
         LoadRow<v1::RowMap>(table_.reader(), table_.keys().RowMaps().At(rewrite.version)));
     ASSIGN_OR_RETURN(const conflict::RowMap map, conflict::RowMap::Read(message));
-    DeletedRows moved = *rows_;
+    DeletedRows moved = rows;
     ASSIGN_OR_RETURN(const bool has_all_rows, moved.Follow(rewrite, map));
     if (moved.overlap()) return Refuse(table_, *moved.overlap());
     if (!has_all_rows) return false;
     ConflictChecker checker(moved.change(), context_.options.waived());
     RETURN_IF_ERROR(Consider(rewrite, moved.change(), checker));
     if (checker.verdict()) return false;
-    rows_ = std::move(moved);
+    rows = std::move(moved);
     return true;
   }
 
@@ -242,8 +244,7 @@ class Attempt {
   std::set<int64_t> passed_over_;
 
   // For a writer.
-  std::optional<DeletedRows> rows_;
-  std::optional<ConflictChecker> checker_;  // For `rows_` as it is, and without a verdict.
+  std::optional<ConflictChecker> checker_;  // For its rows as they are, and without a verdict.
   Violation in_the_way_;                    // Of the first rewrite to undo.
 };
 
