@@ -99,15 +99,16 @@ def test_will_not_start_open_to_all(image):
     assert "--insecure" in result.stderr
 
 
-def test_the_compactors_image_compacts_a_table(build, start_server, minio):
+def test_the_compactors_image_compacts_a_table(build, start_server, minio, tmp_path):
     # The host's certificates let pip reach whichever index the host does.
     trusted = "/etc/ssl/certs/ca-certificates.crt"
-    flags = f"--volume={trusted}:/mnt/host.crt:ro", "--env=PIP_CERT=/mnt/host.crt"
+    (tmp_path / "pip.conf").write_text("[global]\ncert = /mnt/host.crt\n")
+    flags = f"--volume={trusted}:/mnt/host.crt:ro", f"--volume={tmp_path}/pip.conf:/etc/pip.conf:ro"
     image = build("compactor.Dockerfile", "firn-compactor", *flags)
     server = start_server("--s3-role-arn", ROLE, warehouse=minio.bucket() / "lake", s3=minio)
     table = Table(server).create()
     for key in range(2):
         insert(engine(table), key)
-    once = "--server", server.address, "--once", table
+    once = "--server", server.address, "--once", str(table)
     assert "files +1 -2" in run(*image.command(*image.config["Entrypoint"], *once))
     assert image.config["User"] == "10001:10001"
