@@ -123,14 +123,14 @@ const Lake::Contents& Lake::ContentsOf(const std::string& path, const std::strin
   return contents;
 }
 
-std::set<size_t> Lake::Deleted(const std::string& path,
+std::set<size_t> Lake::Deleted(const std::string& target,
                                const std::vector<std::string>& deletes) const {
-  const std::vector<Row>& rows = RowsOf(path);
+  const std::vector<Row>& rows = RowsOf(target);
   std::set<size_t> deleted;
-  for (const std::string& delete_path : deletes) {
-    const Contents& contents = ContentsOf(delete_path, /*target=*/path);
+  for (const std::string& path : deletes) {
+    const Contents& contents = ContentsOf(path, target);
     for (size_t i = 0; i < rows.size(); ++i) {
-      if (contents.keys.contains(rows[i].key) || contents.positions.contains({path, i})) {
+      if (contents.keys.contains(rows[i].key) || contents.positions.contains({target, i})) {
         deleted.insert(i);
       }
     }

@@ -59,7 +59,8 @@ class Lake {
   static v1::FileRef RefTo(const std::string& path);
   const std::vector<Row>& RowsOf(const std::string& path) const;
   // The positions in one data file that any of `deletes` deletes.
-  std::set<size_t> Deleted(const std::string& path, const std::vector<std::string>& deletes) const;
+  std::set<size_t> Deleted(const std::string& target,
+                           const std::vector<std::string>& deletes) const;
   Found Read(const v1::PlanScanResponse::Task& task);
 
  private:

@@ -87,8 +87,8 @@ absl::StatusOr<bool> DeletedRows::Follow(const ConcurrentCommit& rewrite,
   }
 
   for (const DataFile& file : change_.removed) {
-    if (file.is_data() && inputs.contains(file.path))
-      RETURN_IF_ERROR(MoveWhole(file, rewrite, map));
+    if (!file.is_data() || !inputs.contains(file.path)) continue;
+    RETURN_IF_ERROR(MoveWhole(file, rewrite, map));
   }
   std::erase_if(change_.removed, [&](const DataFile& file) {
     return removed.contains(file.id()) &&
