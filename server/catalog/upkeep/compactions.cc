@@ -77,8 +77,10 @@ class Planner {
     v1::PlanCompactionResponse plan;
     Totals totals;
     for (const auto& group : policy.Choose(std::move(files))) {
-      has_more |= totals.inputs >= kMaxInputs || totals.bytes >= kMaxInputBytes;
-      if (totals.inputs >= kMaxInputs || totals.bytes >= kMaxInputBytes) break;
+      if (totals.inputs >= kMaxInputs || totals.bytes >= kMaxInputBytes) {
+        has_more = true;
+        break;
+      }
       has_more |= group.size() > kMaxInputs;
       RETURN_IF_ERROR(AddGroup(group, deletes->set(), totals, plan));
     }
