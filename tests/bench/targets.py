@@ -157,7 +157,7 @@ PUBLISHING_TARGETS = [
             (f"`mixed` {place}: operations", f"mixed {side} rate", None, "/s", None, None),
             ("The same: loads' p99", f"mixed {side} load", None, " ms", le, load_ms),
             ("The same: ALTER's p99", f"mixed {side} alter", None, " ms", le, 2 * load_ms),
-            ("The same: a writer's longest wait", f"mixed {side} held", None, " ms", le, 1000),
+            ("The same: a stream's longest wait", f"mixed {side} held", None, " ms", le, 1000),
             ("The same: publishing left at the end", f"mixed {side} left", None, " ms", le, 1000),
         )
     ),
