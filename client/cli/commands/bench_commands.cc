@@ -74,6 +74,7 @@ class Runner {
     result.load = Since(phase.start());
     result.missed = phase.missed();
     result.stats = collector_.stats();
+    PrintProgress("publishing");
     RETURN_IF_ERROR(workload_->Publish());
     result.publishing = Since(phase.start()) - result.load;
     return result;
