@@ -89,7 +89,7 @@ struct StoreContext {
   }
   // The same for indexing and trimming. Their steps come in long runs, and read rows that are
   // seldom cached.
-  int64_t files_per_step() const {
+  int64_t files_per_background_step() const {
     return options.files_per_step.value_or(store.is_shared() ? 200 : 500);
   }
 

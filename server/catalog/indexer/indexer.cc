@@ -38,7 +38,7 @@ records::Delta KeptOf(const records::Delta& delta) {
 absl::Status Apply(StoreContext& context, const TableState& table, records::LogEntry entry,
                    const FileDiff& difference) {
   const int64_t version = entry.info().version();
-  const int files_per_step = static_cast<int>(context.files_per_step());
+  const int files_per_step = static_cast<int>(context.files_per_background_step());
   const records::Delta& delta = difference.delta;
   entry.mutable_info()->set_added_files(delta.added_size());
   entry.mutable_info()->set_removed_files(delta.removed_size());

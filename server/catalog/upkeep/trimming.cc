@@ -141,7 +141,8 @@ absl::Status ForgetRemovedByOldest(StoreContext& context, const TableState& tabl
   RETURN_IF_ERROR(AddRemovals(table, oldest, removals));
   std::span<const Removal> rest = removals;
   do {
-    const auto some = rest.first(std::min<size_t>(rest.size(), context.files_per_step()));
+    const auto some =
+        rest.first(std::min<size_t>(rest.size(), context.files_per_background_step()));
     rest = rest.subspan(some.size());
     RETURN_IF_ERROR(context.Edit(table.uuid(), [&](TableEdit& edit) {
       if (edit.head().oldest_version() != oldest) return Stale();
@@ -187,7 +188,8 @@ absl::Status TrimHistory(StoreContext& context, const std::string& uuid, absl::T
       if (table.head().oldest_version() >= limit.version) {
         ASSIGN_OR_RETURN(limit, FindCutoff(table, cutoff, context.clock.Now()));
       }
-      ASSIGN_OR_RETURN(const Trim trim, PlanTrim(table, limit, context.files_per_step()));
+      ASSIGN_OR_RETURN(const Trim trim,
+                       PlanTrim(table, limit, context.files_per_background_step()));
       if (trim.to == trim.from) return DeleteDeltaParts(context, uuid, trim.from, is_wanted);
       status = context.Edit(uuid, [&](TableEdit& edit) { return ApplyTrim(trim, edit); });
     }
