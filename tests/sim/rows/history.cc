@@ -6,17 +6,12 @@
 #include "common/wire/details.h"
 #include "common/wire/time.h"
 #include "server/base/log.h"
-#include "server/catalog/catalog.h"
-#include "server/catalog/request/content_files.h"
-#include "server/store/rocksdb/rocksdb_store.h"
-#include "server/warehouse/local_warehouse.h"
 #include "tests/sim/rows/oracle.h"
 #include "tests/sim/rows/past.h"
 #include "tests/sim/rows/published.h"
 #include "tests/sim/rows/sending.h"
-#include "tests/support/engine.h"
+#include "tests/sim/rows/server.h"
 #include "tests/support/requests.h"
-#include "tests/support/set_clock.h"
 #include "tests/support/testing.h"
 
 namespace firn::model {
@@ -24,35 +19,6 @@ namespace {
 
 constexpr int kSteps = 120;
 constexpr size_t kMaxOpenJobs = 5;
-
-struct Server {
-  explicit Server(const Setting& setting)
-      : catalog(Must(catalog::Catalog::Open({.snapshot_burst = setting.window ? 1 : 100,
-                                             .early_close_interval = absl::ZeroDuration(),
-                                             .files_per_step = setting.files_per_step,
-                                             .waived_rule = setting.waived_rule,
-                                             .waived_safeguard = setting.waived_safeguard},
-                                            *store, hooked, clock))) {
-    Must(catalog->namespaces().Create(NewNamespace()));
-  }
-
-  TempFolder folder;
-  SetClock clock;
-  std::unique_ptr<store::Store> store = Must(store::OpenRocksDb(folder / "store"));
-  std::unique_ptr<warehouse::Warehouse> warehouse = Must(warehouse::OpenLocal({folder / "lake"}));
-  HookedWarehouse hooked{*warehouse};
-  std::unique_ptr<catalog::Catalog> catalog;
-};
-
-struct Scan final : catalog::Sink<v1::PlanScanResponse> {
-  bool Send(const v1::PlanScanResponse& message) override {
-    all.MergeFrom(message);
-    return true;
-  }
-  bool IsOpen() const override { return true; }
-
-  v1::PlanScanResponse all;
-};
 
 class History {
  public:
@@ -80,9 +46,7 @@ class History {
       }
     }
     CheckPublished();
-    auto drop = ForTable<v1::DropTableRequest>();
-    drop.set_purge(true);
-    Must(catalog_.tables().Drop(drop));
+    server_.Purge();
   }
 
   std::string story() const { return absl::StrJoin(story_, "\n"); }
@@ -129,7 +93,7 @@ class History {
     }
     const Past::Version then = chosen->second;
     const bool restores = dice_.OneIn(2);
-    const absl::Status status = restores ? Restore(past) : Tag(past);
+    const absl::Status status = restores ? server_.Restore(past) : server_.Tag("past", past);
     if (absl::IsOutOfRange(status) && has_lost_history_) return;
     Must(status);
     Note(restores ? "restore" : "tag", absl::StrCat(chosen->first));
@@ -137,7 +101,7 @@ class History {
     NoteVersion();
     oracle_.Expect(RowsAt(0), "the index");
     CheckPublished();
-    const iceberg::TableMetadata table = *Must(catalog_.tables().Load(NewTable().table())).metadata;
+    const iceberg::TableMetadata table = *server_.Load().metadata;
     const iceberg::Snapshot* snapshot =
         table.FindSnapshot(table.refs.at(restores ? "main" : "past").snapshot_id);
     if (!std::ranges::equal(ReadPublished(*server_.warehouse, table, snapshot, lake_).rows,
@@ -149,21 +113,6 @@ class History {
     if (snapshot->summary.contains("firn.source-version") && !snapshot->parent_id) {
       Note("restore from the index");
     }
-  }
-
-  absl::Status Restore(const v1::PastVersion& past) {
-    auto request = ForTable<v1::RestoreTableRequest>();
-    request.set_commit_id(NewUuid());
-    *request.mutable_to() = past;
-    return catalog_.pointer_commits().Restore(request).status();
-  }
-
-  absl::Status Tag(const v1::PastVersion& past) {
-    auto request = ForTable<v1::TagVersionRequest>();
-    request.set_commit_id(NewUuid());
-    request.set_name("past");
-    *request.mutable_at() = past;
-    return catalog_.pointer_commits().TagVersion(request).status();
   }
 
   void RollBack(const Rows& rows, bool has_row_ids) {
@@ -194,7 +143,7 @@ class History {
       (*request.mutable_properties())["firn.expire.max-snapshots"] = "3";
     }
     lake_ = Lake(Must(catalog_.new_tables().Create(request)).table().location() + "/data");
-    SetSpec(kByRegion);
+    server_.SetSpec(kByRegion);
     NoteVersion();
   }
 
@@ -209,35 +158,13 @@ class History {
     return absl::StrCat(R"({"fields": [)", absl::StrJoin(fields, ","), "]}");
   }
 
-  v1::Table Table() {
-    auto request = ForTable<v1::GetTableRequest>();
-    request.set_omit_pointer(true);
-    return Must(catalog_.tables().Get(request)).table();
-  }
-
-  void Update(const v1::TableUpdate& update) {
-    auto request = ForTable<v1::UpdateTableRequest>();
-    request.set_commit_id(NewUuid());
-    *request.mutable_base() = Table().version();
-    *request.add_updates() = update;
-    Must(catalog_.pointer_commits().Update(request));
-  }
-
-  void SetSpec(Spec spec) {
-    v1::TableUpdate update;
-    update.set_set_partition_spec_json(
-        spec == kByRegion ? R"([{"source-id": 2, "name": "region", "transform": "identity"}])"
-                          : R"([{"source-id": 1, "name": "five", "transform": "truncate[5]"}])");
-    Update(update);
-  }
-
   void Evolve() {
     v1::TableUpdate update;
     const int choice = dice_.OneIn(2) ? favourite_change_ : dice_.Below(8);
     if (choice < 2) {
       Note("change the spec");
       spec_ = spec_ == kByRegion ? kByFives : kByRegion;
-      SetSpec(spec_);
+      server_.SetSpec(spec_);
     } else if (choice == 2) {
       promoted_ = promoted_ || dice_.OneIn(2);
       ++columns_;
@@ -260,14 +187,11 @@ class History {
     } else if (choice == 6) {
       Note("move out and in");
       has_lost_history_ = true;
-      auto request = ForTable<v1::RegisterTableRequest>();
-      request.set_metadata_location(
-          Must(catalog_.tables().Unregister(request.table(), {})).location);
-      Must(catalog_.new_tables().Register(request));
+      server_.MoveOutAndIn();
     } else if (choice == 7 && !setting_.window) {
       ExpireAsEngine();
     }
-    if (update.kind_case() != v1::TableUpdate::KIND_NOT_SET) Update(update);
+    if (update.kind_case() != v1::TableUpdate::KIND_NOT_SET) server_.Update(update);
     NoteVersion();
     oracle_.Expect(RowsAt(0), "the index");
   }
@@ -275,14 +199,7 @@ class History {
   // Expires all snapshots that no ref names, and deletes the data files that only those had.
   void ExpireAsEngine() {
     Note("expire as an engine");
-    const catalog::MetadataFile file = Must(catalog_.tables().Load(NewTable().table()));
-    std::set<int64_t> ids;
-    for (const auto& snapshot : file.metadata->snapshots) ids.insert(snapshot->id);
-    for (const auto& [name, ref] : file.metadata->refs) ids.erase(ref.snapshot_id);
-    const iceberg::TableCommit commit = iceberg::DecodeTableCommit(iceberg::ParseJson(absl::StrCat(
-        R"({"requirements": [], "updates": [{"action": "remove-snapshots", "snapshot-ids": [)",
-        absl::StrJoin(ids, ","), "]}]}")));
-    Must(catalog_.rest_commits().Commit({{NewTable().table(), commit}}, {}));
+    server_.ExpireUnnamedSnapshots();
     snapshots_.clear();
     std::set<std::string> kept;
     for (const Found& found : Read(ForTable<v1::PlanScanRequest>())) {
@@ -306,11 +223,10 @@ class History {
   }
 
   std::vector<Found> Read(const v1::PlanScanRequest& request, v1::Table* table = nullptr) {
-    Scan scan;
-    Must(catalog_.scans().Plan(request, scan));
-    if (table != nullptr) *table = scan.all.table();
+    const v1::PlanScanResponse scan = server_.Scan(request);
+    if (table != nullptr) *table = scan.table();
     std::vector<Found> found;
-    for (const auto& task : scan.all.tasks()) found.push_back(lake_.Read(task));
+    for (const auto& task : scan.tasks()) found.push_back(lake_.Read(task));
     return found;
   }
 
@@ -362,7 +278,8 @@ class History {
     attempt.request.set_commit_id(absl::StrCat(id));
     if (!attempt.has_bad_map && dice_.Below(10) < setting_.engines_in_ten) {
       change.set_isolation(v1::ISOLATION_SERIALIZABLE);  // REST has no other.
-      attempt.rest_commit = WriteAsEngine(id, change);
+      const bool keeps_number = change.operation() == v1::OPERATION_REWRITE && dice_.OneIn(2);
+      attempt.rest_commit = server_.WriteAsEngine(id, change, keeps_number);
     }
     *attempt.request.mutable_base() = table.version();
     story_.push_back(absl::StrCat("begin ", job.ToString(), " at ", table.version().version(), ": ",
@@ -375,26 +292,6 @@ class History {
     } else {
       open_.push_back(std::move(attempt));
     }
-  }
-
-  // The snapshot has the job's id, which so becomes its commit id.
-  iceberg::TableCommit WriteAsEngine(int id, const v1::Change& change) {
-    const catalog::MetadataFile file = Must(catalog_.tables().Load(NewTable().table()));
-    const iceberg::TableDefinition& table = file.metadata->definition;
-    const bool is_rewrite = change.operation() == v1::OPERATION_REWRITE;
-    EngineWrite write{.snapshot_id = id,
-                      .operation = is_rewrite ? "replace" : wire::ToString(change.operation()),
-                      .keeps_sequence_number = is_rewrite && dice_.OneIn(2)};
-    for (const v1::ContentFile& added : change.add_files()) {
-      write.added.push_back(
-          Must(catalog::ReadContentFile(added, table, table.schema(), std::nullopt)));
-    }
-    for (const v1::FileRef& ref : change.remove_files()) {
-      write.removed.insert({ref.path(), ref.has_content_offset() ? ref.content_offset()
-                                                                 : iceberg::FileId::kWholeFile});
-    }
-    return Engine(*server_.warehouse, *file.metadata)
-        .Write(file.metadata->current_snapshot(), write);
   }
 
   // Notes how the server has reconciled the commit at `version`, and checks an undo before it.
@@ -468,7 +365,7 @@ class History {
   }
 
   void CheckPublished() {
-    const catalog::MetadataFile file = Must(catalog_.tables().Load(NewTable().table()));
+    const catalog::MetadataFile file = server_.Load();
     const Published published =
         ReadPublished(*server_.warehouse, *file.metadata, file.metadata->current_snapshot(), lake_);
     oracle_.Expect(published.rows, "the manifests");
