@@ -5,6 +5,7 @@ import pytest
 
 import firn
 from access import acting_as, certificate, token_of, write_access_file
+from commit_ids import check_time_ordered
 from frames import frame
 from loopback import free_port
 from tables import Table, append, fresh_name, local
@@ -39,6 +40,11 @@ def test_a_purge_says_what_it_kept(connect, server, orders, raw, caplog):
     (kept,) = connect().drop_table(orders.name, purge=True).kept
     assert [local(path) for path in kept.paths] == [local(lent.path)]
     assert kept.reason in caplog.text
+
+
+def test_commit_ids_sort_by_time(create):
+    table = create()
+    check_time_ordered([table.append(frame("eu", i)).commit_id for i in range(5)])
 
 
 def test_a_commit_has_its_principal_beside_its_writer(connect, start_server, tmp_path):

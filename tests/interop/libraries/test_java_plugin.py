@@ -8,6 +8,7 @@ import zipfile
 import pytest
 
 from access import acting_as, certificate, token_of, write_access_file
+from commit_ids import check_time_ordered
 from contract import ROOT, pb
 from grpc_proxy import CommitProxy
 from java import CLIENT, PLUGIN, Driver, class_path, dependencies, plugin_jar
@@ -61,6 +62,12 @@ def test_an_update_commits_beside_other_rows_and_a_new_column(plugin, table):
     assert commit() == "OK"
     assert table.files() == ["A2", "C", "D"]
     assert conflicts(table) == []
+
+
+def test_commit_ids_sort_by_time(plugin, table):
+    for path in "DEFGH":
+        assert begin(plugin, table, adding(path))() == "OK"
+    check_time_ordered([commit.commit_id for commit in reversed(table.history()[:5])])
 
 
 def test_a_real_conflict_reaches_the_server_and_the_error_has_its_id(plugin, table):

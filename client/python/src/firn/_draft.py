@@ -1,6 +1,5 @@
 """One commit while it is being built: what it has read, and the files that it adds and removes."""
 
-import uuid
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -14,6 +13,7 @@ from pyroaring import BitMap64
 
 from firn import _row_bounds
 from firn._columns import memory_of
+from firn._commit_ids import new_commit_id
 from firn._connection import log
 from firn._filters import any_of
 from firn._handle import Handle
@@ -151,7 +151,7 @@ class Draft:
         session = self._handle.session
         request = api.CommitRequest(
             table=self._handle.name,
-            commit_id=str(uuid.uuid4()),
+            commit_id=new_commit_id(),
             writer=session.writer,
             base=self.base,
             change=self._change(),

@@ -1,7 +1,6 @@
 """The calls about one table. They detect when its name has passed to another table."""
 
 import time
-import uuid
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import islice
@@ -9,6 +8,7 @@ from typing import Any, TypeVar
 
 from pyiceberg.schema import Schema
 
+from firn._commit_ids import new_commit_id
 from firn._connection import Connection, log
 from firn._layout import Layout
 from firn._names import show
@@ -138,7 +138,7 @@ class Handle:
     def _new_commit(self, base: TableVersion | None = None) -> dict[str, Any]:
         return {
             "table": self.name,
-            "commit_id": str(uuid.uuid4()),
+            "commit_id": new_commit_id(),
             "writer": self.session.writer,
             "base": base or TableVersion(table_uuid=self.uuid),
         }

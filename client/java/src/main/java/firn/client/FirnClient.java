@@ -50,6 +50,16 @@ public final class FirnClient implements AutoCloseable {
   }
 
   /**
+   * A UUID of version 7, which begins with the time. The server's store keeps such ids with less
+   * work than random ones.
+   */
+  public static String newCommitId() {
+    UUID random = UUID.randomUUID();
+    long high = System.currentTimeMillis() << 16 | 0x7000 | random.getMostSignificantBits() & 0xFFF;
+    return new UUID(high, random.getLeastSignificantBits()).toString();
+  }
+
+  /**
    * Commits, under a new commit id if the request has none. Resends under that id while the outcome
    * is unknown or the server asks it to wait.
    *
@@ -58,13 +68,13 @@ public final class FirnClient implements AutoCloseable {
    * @throws io.grpc.StatusRuntimeException if it has not been applied, for any other reason
    */
   public CommitResponse commit(CommitRequest request) {
-    CommitRequest named = withNames(request, () -> UUID.randomUUID().toString());
+    CommitRequest named = withNames(request, FirnClient::newCommitId);
     return sendUntilCertain(named.getCommitId(), stub -> stub.commit(named));
   }
 
   /** Commits to several tables atomically, and otherwise as {@link #commit} does. */
   public CommitTablesResponse commitTables(CommitTablesRequest request) {
-    String sharedId = UUID.randomUUID().toString();
+    String sharedId = newCommitId();
     CommitTablesRequest.Builder named = CommitTablesRequest.newBuilder();
     request.getCommitsList().forEach(commit -> named.addCommits(withNames(commit, () -> sharedId)));
     String firstId = named.getCommitsCount() > 0 ? named.getCommits(0).getCommitId() : sharedId;

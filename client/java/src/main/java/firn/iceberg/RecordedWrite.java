@@ -1,12 +1,12 @@
 package firn.iceberg;
 
+import firn.client.FirnClient;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
-import java.util.UUID;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.EnvironmentContext;
@@ -22,7 +22,7 @@ import org.apache.iceberg.util.DeleteFileSet;
 final class RecordedWrite {
   final Class<?> builder; // AppendFiles, RowDelta, OverwriteFiles or RewriteFiles.
   final TableMetadata seen; // As last loaded when the write began.
-  final String commitId = UUID.randomUUID().toString();
+  final String commitId = FirnClient.newCommitId();
   final Map<String, String> summary = new HashMap<>();
 
   final DataFileSet addedData = DataFileSet.create();
